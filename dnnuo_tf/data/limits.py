@@ -1,0 +1,16 @@
+"""Sizes past which input is refused, each well above real use.
+
+They turn a mistake, or a small file that inflates enormously, into a quick message
+instead of an exhausted machine.
+"""
+
+# Just under the size that Pillow itself refuses to open.
+MAX_IMAGE_PIXELS = 175_000_000
+MAX_CLASSES = 10_000
+# Distinct values of one text column.
+MAX_CATEGORIES = 10_000
+# Rows times columns, empty cells included.
+MAX_TABLE_CELLS = 500_000_000
+# The contents of each kind of zip archive, once inflated.
+MAX_XLSX_BYTES = 2 * 2**30
+MAX_NPZ_BYTES = 32 * 2**30
