@@ -1,0 +1,44 @@
+"""Argument checks that layers and models share."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """Returns `value` if it is among `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(
+            f"`{name}` must be one of {tuple(choices)}. Received: {name}={value!r}"
+        )
+    return value
+
+
+def non_negative(name: str, value: Any) -> float:
+    """Returns `value` as a float if it is finite and at least 0."""
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(
+            f"`{name}` must be a finite number, 0 or more. Received: {name}={value!r}"
+        )
+    return float(value)
+
+
+def positive_integer(name: str, value: Any) -> int:
+    """Returns `value` as an int if it is an integer above 0."""
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ValueError(
+            f"`{name}` must be a positive integer. Received: {name}={value!r}"
+        )
+    return int(value)
+
+
+def one_each(name: str, value: Any, count: int, what: str) -> list[float]:
+    """Returns `count` numbers, 0 or more, from that many or from a single one."""
+    values = [value] * count if isinstance(value, numbers.Real) else list(value)
+    if len(values) != count:
+        raise ValueError(
+            f"`{name}` must be one number, or one for each {what}: {count} in all. "
+            f"Received: {name}={value!r}"
+        )
+    return [non_negative(name, item) for item in values]

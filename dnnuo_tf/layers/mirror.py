@@ -1,0 +1,134 @@
+"""The linear map that leads back from an encoder layer's output to its input."""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+CONVOLUTIONS = (layers.Conv1D, layers.Conv2D)
+POOLS = (
+    layers.MaxPooling1D,
+    layers.MaxPooling2D,
+    layers.AveragePooling1D,
+    layers.AveragePooling2D,
+)
+GLOBAL_POOLS = (
+    layers.GlobalAveragePooling1D,
+    layers.GlobalAveragePooling2D,
+    layers.GlobalMaxPooling1D,
+    layers.GlobalMaxPooling2D,
+)
+RESHAPES = (layers.Flatten, layers.Reshape)
+PADS = (layers.ZeroPadding1D, layers.ZeroPadding2D)
+
+
+def check_mirrorable(layer: Any) -> None:
+    """Raises unless `Mirror` can undo `layer`."""
+    kinds = (layers.Dense, *CONVOLUTIONS, *POOLS, *GLOBAL_POOLS, *RESHAPES, *PADS)
+    if not isinstance(layer, kinds):
+        raise TypeError(
+            "An encoder can hold Dense, Conv1D, Conv2D, pooling, ZeroPadding, Flatten "
+            f"and Reshape layers, and an Activation after them. Received: {layer!r}"
+        )
+    channels_first = getattr(layer, "data_format", None) == "channels_first"
+    if channels_first or getattr(layer, "groups", 1) != 1:
+        raise ValueError(
+            "Encoder layers must have channels last and a single group. "
+            f"Received: {layer!r}"
+        )
+
+
+def fan_in_normal() -> keras.Initializer:
+    """The ladder's initial weights, N(0, 1 / fan_in)."""
+    return keras.initializers.VarianceScaling(distribution="untruncated_normal")
+
+
+@keras.saving.register_keras_serializable(package="dnnuo_tf")
+class Mirror(layers.Layer):
+    """Maps the output of an encoder layer back to the shape of its input.
+
+    A dense layer or a convolution is undone by a transposed one, pooling by
+    copying each value over its block, and padding by cropping. Positions stay
+    aligned for any size, stride and padding.
+
+    Args:
+        layer: The encoder layer, or its serialised form. Only its
+            configuration is used.
+        target_shape: That layer's input shape, without the batch axis.
+        tied: If true the mirror has no weights, and is called with the
+            encoder layer's `kernel`.
+    """
+
+    def __init__(
+        self, layer: Any, target_shape: tuple, tied: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        if isinstance(layer, dict):
+            layer = layers.deserialize(layer)
+        check_mirrorable(layer)
+        self._class, self._settings = type(layer), layer.get_config()
+        self.target_shape = tuple(target_shape)
+        self.tied = tied
+
+    def build(self, input_shape: tuple) -> None:
+        if self.tied or not issubclass(self._class, (layers.Dense, *CONVOLUTIONS)):
+            return
+        window = self._settings.get("kernel_size", ())
+        self.kernel = self.add_weight(
+            name="kernel",
+            shape=(*window, input_shape[-1], self.target_shape[-1]),
+            initializer=fan_in_normal(),
+        )
+
+    def call(self, inputs: Any, kernel: Any = None) -> Any:
+        settings, shape = self._settings, self.target_shape
+        if issubclass(self._class, layers.Dense):
+            return ops.matmul(inputs, ops.transpose(kernel) if self.tied else self.kernel)
+        if issubclass(self._class, CONVOLUTIONS):
+            dilation = settings["dilation_rate"]
+            spread = ops.conv_transpose(
+                inputs,
+                kernel if self.tied else ops.swapaxes(self.kernel, -1, -2),
+                settings["strides"],
+                data_format="channels_last",
+                dilation_rate=dilation,
+            )
+            sizes = zip(settings["kernel_size"], dilation, strict=True)
+            return self._crop(spread, self._padding([(k - 1) * d + 1 for k, d in sizes]))
+        if issubclass(self._class, POOLS):
+            for axis, stride in enumerate(settings["strides"], 1):
+                inputs = ops.repeat(inputs, stride, axis)
+            return self._crop(inputs, self._padding(settings["pool_size"]))
+        if issubclass(self._class, GLOBAL_POOLS):
+            channels = ops.reshape(inputs, (-1, *[1] * len(shape[:-1]), shape[-1]))
+            return ops.tile(channels, (1, *shape[:-1], 1))
+        if issubclass(self._class, PADS):
+            pads = settings["padding"] if len(shape) > 2 else [settings["padding"]]
+            return self._crop(inputs, [before for before, _ in pads])
+        return ops.reshape(inputs, (-1, *shape))
+
+    def _padding(self, windows: Any) -> list[int]:
+        """Returns how many zeros the encoder layer put before each axis."""
+        padding, strides = self._settings["padding"], self._settings["strides"]
+        if padding == "same":
+            axes = zip(self.target_shape, windows, strides, strict=False)
+            return [max(k - (n - 1) % s - 1, 0) // 2 for n, k, s in axes]
+        return [k - 1 if padding == "causal" else 0 for k in windows]
+
+    def _crop(self, x: Any, starts: list[int]) -> Any:
+        """Cuts out the input's positions; any that no window reached are zero."""
+        spans = [slice(a, a + n) for a, n in zip(starts, self.target_shape, strict=False)]
+        x = x[(slice(None), *spans)]
+        gaps = [(0, n - m) for n, m in zip(self.target_shape, x.shape[1:], strict=True)]
+        return ops.pad(x, [(0, 0), *gaps]) if any(gap for _, gap in gaps) else x
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (input_shape[0], *self.target_shape)
+
+    def get_config(self) -> dict[str, Any]:
+        config = {
+            "layer": layers.serialize(self._class.from_config(self._settings)),
+            "target_shape": self.target_shape,
+            "tied": self.tied,
+        }
+        return {**super().get_config(), **config}

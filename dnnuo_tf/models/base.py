@@ -1,0 +1,336 @@
+"""What every model shares: unlabelled rows in `fit`, saving, and export."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from dnnuo_tf.data import rows
+from dnnuo_tf.data.feed import Feed, PartlyLabeled, shapes_of
+from dnnuo_tf.data.labels import LabelRule
+from dnnuo_tf.data.sampler import BatchSampler
+from dnnuo_tf.layers.objective import LossTerm
+
+
+class Batch(NamedTuple):
+    """A model's input. Without `unlabeled`, the labelled rows stand in for it."""
+
+    labeled: Any
+    unlabeled: Any = None
+    targets: Any = None
+
+    @classmethod
+    def of(cls, inputs: Any) -> "Batch":
+        if not (isinstance(inputs, dict) and "labeled" in inputs):
+            return cls(inputs)
+        if unknown := inputs.keys() - set(cls._fields):
+            raise ValueError(
+                f"A batch has the entries {cls._fields}. Received: {sorted(unknown)}"
+            )
+        return cls(**inputs)
+
+    @property
+    def pool(self) -> Any:
+        """The rows that the unsupervised terms see."""
+        return self.labeled if self.unlabeled is None else self.unlabeled
+
+
+@dataclasses.dataclass
+class _Shapes:
+    input: Any
+    output: tuple
+
+
+class FeedCallback(keras.callbacks.Callback):
+    """A callback that needs the training data, or decides where training starts."""
+
+    def before_fit(self, feed: Feed, initial_epoch: int, epochs: int) -> int:
+        """Runs once the model is built, and returns the epoch to start from."""
+        return initial_epoch
+
+
+class _RowOrder(keras.callbacks.Callback):
+    """Ties each epoch's order of rows to a state that checkpoints hold."""
+
+    def __init__(self, sampler: BatchSampler, generator: Any) -> None:
+        super().__init__()
+        self.sampler, self.generator = sampler, generator
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        seed, count = keras.ops.convert_to_numpy(self.generator.next()).tolist()
+        self.sampler.key = (seed, count)
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.sampler.key = None
+
+
+class SemiSupervisedModel(keras.Model):
+    """Base of the models. Keras's own `fit` trains it.
+
+    A subclass implements `_build_network`, `call` and `inference_model`. Its
+    `call` returns the labelled rows' predictions and, in training, runs the
+    layers that add the unsupervised terms.
+
+    Args:
+        seed: Integer that makes the noise and the order of rows repeatable.
+    """
+
+    _needs_full_batches = False
+    _needs_labels = True
+
+    def __init__(self, seed: int | None = None, **kwargs: Any) -> None:
+        # Inputs and targets must reach a target layer before they are rounded.
+        super().__init__(**{"autocast": False, **kwargs})
+        self.seed = seed
+        self._row_order = keras.random.SeedGenerator(seed)
+        self._shapes: _Shapes | None = None
+        self._evaluating = False
+
+    def _build_network(self, input_shape: Any) -> tuple:
+        """Builds the children, the decoder too, and returns the output shape."""
+        raise NotImplementedError
+
+    def inference_model(self) -> keras.Model:
+        """Returns a plain Keras model of the clean path, which `export` writes."""
+        raise NotImplementedError
+
+    def _prepare(self, feed: Feed) -> None:
+        """Learns from the data whatever must be known before training."""
+
+    def _prefers_xla(self) -> bool:
+        """Whether XLA is the faster choice on a CPU too."""
+        return False
+
+    def _child_seed(self, index: int) -> int | None:
+        if self.seed is None:
+            return None
+        return int(np.random.default_rng([self.seed, index]).integers(1 << 30))
+
+    def build(self, input_shape: Any) -> None:
+        self._accept(input_shape)
+
+    def _accept(self, input_shape: Any) -> _Shapes:
+        """Builds the network for this shape, or checks that it was."""
+        shape = keras.tree.map_shape_structure(
+            lambda s: (None, *s[1:]), Batch.of(input_shape).labeled
+        )
+        if self._shapes is None:
+            self._shapes = _Shapes(shape, self._build_network(shape))
+        self._check_shape(shape)
+        return self._shapes
+
+    def _check_shape(self, shape: Any) -> None:
+        """Raises if the built network cannot take inputs of this shape."""
+
+    @property
+    def _built_shapes(self) -> _Shapes:
+        if self._shapes is None:
+            raise ValueError(
+                "The model is not built. Train it, or call `build(input_shape)`."
+            )
+        return self._shapes
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Configures training, as `keras.Model.compile` does.
+
+        On TensorFlow, `jit_compile="auto"` turns XLA on for a CPU too, if the
+        model gains from it.
+        """
+        super().compile(*args, **kwargs)
+        self._jit_is_auto = kwargs.get("jit_compile", "auto") == "auto"
+        if (
+            self._jit_is_auto
+            and keras.config.backend() == "tensorflow"
+            and self._prefers_xla()
+            and not self.run_eagerly
+            and self.distribute_strategy.num_replicas_in_sync == 1
+        ):
+            self.jit_compile = True
+
+    def get_compile_config(self) -> dict[str, Any]:
+        config = super().get_compile_config()
+        return {**config, "jit_compile": "auto"} if config and self._jit_is_auto else config
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        if self.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = "auto",
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        *,
+        targets: Any = None,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Trains the model, as `keras.Model.fit` does, on unlabelled rows too.
+
+        In arrays, -1 among class numbers, or NaN, marks an unlabelled row.
+        Each step then takes `batch_size` labelled rows and `batch_size` rows
+        of all of `x`, and an epoch is one pass over `x`. `validation_split`
+        holds out the last labelled rows. No weight, loss or metric sees an
+        unlabelled row's label.
+
+        Args:
+            targets: Your own unsupervised targets, one row for each row of `x`.
+        """
+        if not self.compiled:
+            raise ValueError("You must call `compile()` before `fit()`.")
+        if rows.is_in_rows(x):
+            arrays = PartlyLabeled(x, y, sample_weight, targets)
+            x, held_out = arrays.split(
+                self._label_rule(shapes_of(arrays.x), arrays.y),
+                validation_split if validation_data is None else 0.0,
+                batch_size=32 if batch_size is None else batch_size,
+                shuffle=shuffle,
+                fixed_size=self._needs_full_batches,
+            )
+            validation_data = held_out or validation_data
+        elif validation_split or any(a is not None for a in (y, sample_weight, targets)):
+            raise ValueError(
+                "`y`, `sample_weight`, `targets` and `validation_split` need `x` as "
+                f"arrays. Received: x of type {type(x).__name__}"
+            )
+        feed = Feed.of(x)
+        if feed.y_spec is None and self.loss is not None and self._needs_labels:
+            raise ValueError("The model was compiled with a `loss`, but got no labels.")
+        rule = self._label_rule(feed.shapes, feed.y_spec)
+        if feed.sampler is not None and feed.sampler.y is not None:
+            rule.require_labels(feed.sampler.y)
+            rule.check_variety(feed.sampler.y)
+        if isinstance(validation_data, tuple | list):
+            validation_data = self._labeled_only(*validation_data)[0]
+        elif validation_data is not None:
+            validation_data = self._labeled_only(validation_data)[0][0]
+
+        callbacks = keras.tree.flatten(callbacks or [])
+        with self._scope():
+            self._prepare(feed)
+            if not self.built:
+                self.build(feed.shapes)
+            for callback in callbacks:
+                if isinstance(callback, FeedCallback):
+                    callback.set_model(self)
+                    initial_epoch = callback.before_fit(feed, initial_epoch, epochs)
+        if feed.sampler is not None:
+            callbacks.append(_RowOrder(feed.sampler, self._row_order))
+        kwargs.setdefault("validation_batch_size", batch_size)
+        with rule.plain_errors():
+            return super().fit(
+                feed.batches(rule),
+                epochs=epochs,
+                verbose=verbose,
+                callbacks=callbacks,
+                validation_data=validation_data,
+                shuffle=shuffle and isinstance(feed.stream, keras.utils.PyDataset),
+                class_weight=class_weight,
+                initial_epoch=initial_epoch,
+                **kwargs,
+            )
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        sample_weight: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        """Scores the labelled rows, as `keras.Model.evaluate` does.
+
+        The loss is the supervised one: unsupervised terms belong to training.
+        """
+        (x, y, sample_weight), rule = self._labeled_only(x, y, sample_weight)
+        with self._without_terms(), rule.plain_errors():
+            return super().evaluate(
+                x, y, batch_size, verbose, sample_weight, *args, **kwargs
+            )
+
+    def train_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self._check_batch(x, y)
+        return super().train_on_batch(x, y, *args, **kwargs)
+
+    def test_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self._check_batch(x, y)
+        with self._without_terms():
+            return super().test_on_batch(x, y, *args, **kwargs)
+
+    def _check_batch(self, x: Any, y: Any) -> None:
+        if y is not None:
+            self._label_rule(shapes_of(x), rows.to_numpy(y)).require_labels(y)
+
+    def _label_rule(self, input_shape: Any, y: Any) -> LabelRule:
+        with self._scope():
+            return LabelRule.infer(self.loss, y, self._accept(input_shape).output)
+
+    def _labeled_only(
+        self, x: Any, y: Any = None, sample_weight: Any = None
+    ) -> tuple[tuple, LabelRule]:
+        """Drops the unlabelled rows of arrays, and makes a stream refuse them."""
+        if not rows.is_in_rows(x):
+            feed = Feed.of(x)
+            rule = self._label_rule(feed.shapes, feed.y_spec)
+            return (rule.check_stream(x if feed.stream is None else feed.stream), y, sample_weight), rule
+        arrays = PartlyLabeled(x, y, sample_weight)
+        rule = self._label_rule(shapes_of(arrays.x), arrays.y)
+        return arrays.take(arrays.labeled(rule)), rule
+
+    def _scope(self) -> contextlib.AbstractContextManager:
+        """Weights made here belong to the strategy that the model was made under."""
+        if keras.config.backend() == "tensorflow":
+            return self.distribute_strategy.scope()
+        return contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def _without_terms(self) -> Iterator[None]:
+        self._evaluating = True
+        try:
+            yield
+        finally:
+            self._evaluating = False
+
+    def get_metrics_result(self) -> dict[str, Any]:
+        results = super().get_metrics_result()
+        if not self._evaluating:
+            return results
+        # A term that was not computed would be logged as a misleading 0.
+        terms = {metric.name for metric in self.metrics if isinstance(metric, LossTerm)}
+        return {name: value for name, value in results.items() if name not in terms}
+
+    def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        """Exports `inference_model()`. The arguments are `keras.Model.export`'s."""
+        self.inference_model().export(str(filepath), *args, **kwargs)
+
+    def get_build_config(self) -> dict[str, Any] | None:
+        return self._shapes and {"input_shape": self._shapes.input}
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        self.build(config["input_shape"])
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "trainable": self.trainable,
+            "dtype": keras.dtype_policies.serialize(self.dtype_policy),
+            "seed": self.seed,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        return cls(**keras.saving.deserialize_keras_object(config, custom_objects))

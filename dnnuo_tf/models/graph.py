@@ -1,0 +1,98 @@
+"""New models made from the very layers of a Functional or Sequential model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+
+from dnnuo_tf.layers import Corruption
+from dnnuo_tf.layers.objective import Objective
+
+# Identities at inference, whose seed state would otherwise be exported.
+_TRAINING_ONLY = (Corruption, keras.layers.Dropout, keras.layers.GaussianNoise)
+
+
+def is_graph(layer: keras.Layer) -> bool:
+    """Whether `layer` is a model whose inner layers can be reached."""
+    return isinstance(layer, keras.Sequential | keras.Function)
+
+
+def inputs_like(tensors: Any) -> Any:
+    """Returns new inputs like the given ones, for any batch size."""
+    return keras.tree.map_structure(
+        lambda x: keras.Input(x.shape[1:], dtype=x.dtype, name=x.name), tensors
+    )
+
+
+def replay(model: keras.Model, call: Callable[..., Any]) -> tuple[Any, Any]:
+    """Runs a model on new inputs, each layer through `call(layer, *args, **kwargs)`.
+
+    Returns the symbolic inputs and outputs. No layer is copied.
+    """
+    if isinstance(model, keras.Sequential):
+        inputs = outputs = inputs_like(model.inputs[0])
+        for layer in model.layers:
+            outputs = call(layer, outputs)
+        return inputs, outputs
+    inputs = inputs_like(model.input)
+    clone = keras.models.clone_model(
+        keras.Model(model.input, model.output),
+        input_tensors=inputs,
+        clone_function=lambda layer: layer,
+        call_function=call,
+    )
+    return inputs, clone.output
+
+
+def walk(model: keras.Model, prefix: str = "") -> dict[str, keras.Layer]:
+    """Returns the layers by path, `"outer/inner"` inside a nested model, in order."""
+    found = {}
+    for layer in model.layers:
+        if is_graph(layer):
+            found.update(walk(layer, f"{prefix}{layer.name}/"))
+        if not isinstance(layer, keras.layers.InputLayer):
+            found[prefix + layer.name] = layer
+    return found
+
+
+def tap(model: keras.Model, paths: list[str]) -> tuple[Any, Any, list[Any]]:
+    """Returns a model's inputs, its outputs, and those of the layers at `paths`."""
+    tapped: dict[str, Any] = {}
+
+    def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+        prefix = f"{layer.name}/"
+        if inner := [path for path in paths if path.startswith(prefix)]:
+            inputs, outputs, hidden = tap(layer, [p.removeprefix(prefix) for p in inner])
+            opened = keras.Model(inputs, [outputs, hidden], name=layer.name)
+            outputs, hidden = opened(*args, **kwargs)
+            tapped.update(zip(inner, hidden, strict=True))
+        else:
+            outputs = layer(*args, **kwargs)
+        tapped[layer.name] = outputs
+        return outputs
+
+    inputs, outputs = replay(model, call)
+    return inputs, outputs, [tapped[path] for path in paths]
+
+
+def call_aside(model: keras.Model, inputs: Any) -> Any:
+    """A training pass that leaves no trace: no moving statistics, no added losses."""
+    values = (
+        [variable.value for variable in variables]
+        for variables in (model.trainable_variables, model.non_trainable_variables)
+    )
+    return model.stateless_call(*values, inputs, training=True)[0]
+
+
+def for_inference(model: keras.Model) -> keras.Model:
+    """Returns the model without its objectives and whatever only they use."""
+
+    def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(layer, Objective):
+            return args[0][0]
+        always_on = kwargs.get("training") or getattr(layer, "kind", "") == "masking"
+        if type(layer) in _TRAINING_ONLY and not always_on:
+            return args[0]
+        return (for_inference(layer) if is_graph(layer) else layer)(*args, **kwargs)
+
+    return keras.Model(*replay(model, call), name=model.name)

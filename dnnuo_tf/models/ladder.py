@@ -1,0 +1,254 @@
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from dnnuo_tf.data import rows
+from dnnuo_tf.layers import AuxiliaryHead, Corruption, DenoisingCost, arguments
+from dnnuo_tf.layers.ladder_combinator import KINDS
+from dnnuo_tf.layers.target import embed_rows
+from dnnuo_tf.models.backbone import check_input_shape
+from dnnuo_tf.models.base import Batch
+from dnnuo_tf.models.ladder_decoder import DecoderLevel
+from dnnuo_tf.models.ladder_encoder import EncoderLevel, State, group_into_levels
+from dnnuo_tf.models.targeted import TargetedModel
+
+
+@keras.saving.register_keras_serializable(package="dnnuo_tf")
+class LadderNetwork(TargetedModel):
+    """The Ladder network (Rasmus, Valpola, Honkala, Berglund and Raiko, 2015).
+
+    A noisy copy of the encoder makes the predictions in training. A decoder
+    denoises each of its levels, from the level's own signal (`lateral`, z̃)
+    and the estimate above (`top_down`, u), toward the noise-free copy's
+    (`clean`, z). The loss is the compiled one plus `Σ λ_l mean((ẑ_l - z_l)²)`,
+    with `ẑ_l` normalised as `z_l` was. Inference uses the clean path alone.
+
+    Level 0 is the input, which should be of about unit scale. Each dense,
+    convolutional or pooling layer adds a level.
+
+    Args:
+        encoder: A list of `Dense`, `Conv1D`, `Conv2D`, pooling, `ZeroPadding`,
+            `Flatten`, `Reshape` and `Activation` layers. They describe the
+            network, which makes its own weights.
+        noise_std: The noise's standard deviation, one number or one a level.
+        denoising_weights: λ for each level, from the input up. By default
+            `[1000, 10, 0.1, 0.1, ...]`. Only the first gives the bottom-only
+            form, only the last the Γ form, and none the supervised baseline,
+            which ignores unlabelled rows. No level of the decoder is built
+            below the lowest weight above 0.
+        combinator: The kind of `LadderCombinator`.
+        normalization: Whose batch statistics normalise `ẑ`: the `"clean"`
+            path's, as in the paper, or the `"corrupted"` one's, as in Raiko's talk.
+        target: An optional target for a hidden level, as in `DNNUO`.
+        target_weight: Its λ, by default 1. With no `target`, setting it makes
+            a head for targets that the data brings.
+        target_level: The level that predicts it; by default the last hidden one.
+        seed: Integer that makes the noise and the order of rows repeatable.
+
+    Example:
+
+    >>> x, y = np.random.rand(64, 8), np.array([0, 1] + [-1] * 62)
+    >>> model = LadderNetwork([Dense(16, "relu"), Dense(2, "softmax")])
+    >>> model.compile("adam", "sparse_categorical_crossentropy")
+    >>> sorted(model.fit(x, y, verbose=0).history)
+    ['denoising_0', 'denoising_1', 'denoising_2', 'loss']
+    """
+
+    # A last batch of a few rows has useless statistics.
+    _needs_full_batches = True
+
+    def __init__(
+        self,
+        encoder: Sequence[keras.Layer],
+        noise_std: float | Sequence[float] = 0.3,
+        denoising_weights: float | Sequence[float] | None = None,
+        combinator: str = "gaussian",
+        normalization: str = "clean",
+        target: keras.Layer | None = None,
+        target_weight: float | None = None,
+        target_level: int = -2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(target, **kwargs)
+        encoder = list(getattr(encoder, "layers", encoder))
+        groups = group_into_levels(encoder)
+        count, what = len(groups) + 1, "level, the input included"
+        if denoising_weights is None:
+            denoising_weights = [1000, 10, *[0.1] * count][:count]
+        weights = arguments.one_each("denoising_weights", denoising_weights, count, what)
+        stds = arguments.one_each("noise_std", noise_std, count, what)
+        self.combinator = arguments.one_of("combinator", combinator, KINDS)
+        self.normalization = arguments.one_of(
+            "normalization", normalization, ("clean", "corrupted")
+        )
+        if target_weight is None and target is not None:
+            target_weight = 1.0
+        if target_weight is not None and target_level not in (
+            *range(1 - count, 0), *range(1, count)
+        ):  # fmt: skip
+            raise ValueError(
+                f"`target_level` must be a level above the input, 1 to {count - 1} or "
+                f"counted from the top. Received: {target_level=}"
+            )
+        self.target_level = target_level
+
+        policy = self.dtype_policy
+        noises = [
+            Corruption("gaussian", std, self._child_seed(level), dtype=policy)
+            for level, std in enumerate(stds)
+        ]
+        self.input_noise = noises[0]
+        self.encoder = [
+            EncoderLevel(*group, noise, dtype=policy)
+            for group, noise in zip(groups, noises[1:], strict=True)
+        ]
+        self.decoder: list[DecoderLevel] = []
+        self.costs = [
+            DenoisingCost(weight, name=f"denoising_{level}", dtype=policy)
+            for level, weight in enumerate(weights)
+            if weight
+        ]
+        self._cost_levels = tuple(level for level, w in enumerate(weights) if w)
+        self._initial_weights = tuple(weights)
+        self.heads = []
+        if target_weight is not None:
+            self.heads.append(AuxiliaryHead(target_weight, name="auxiliary", dtype=policy))
+        described = keras.saving.serialize_keras_object(encoder)
+        self._encoder_config = lambda: described
+
+    def _build_network(self, input_shape: Any) -> tuple:
+        if len(input_shape) < 2 or not all(isinstance(n, int) for n in input_shape[1:]):
+            raise ValueError(
+                "A ladder takes one array of rank 2 or more, with rows of a fixed "
+                f"shape. Received: input_shape={input_shape}"
+            )
+        shapes = [tuple(input_shape)]
+        for level in self.encoder:
+            level.build(shapes[-1])
+            shapes.append(level.shapes[-1])
+        above = [*self.encoder, None]
+        lowest = min(self._cost_levels, default=len(shapes))
+        self.decoder.extend(
+            DecoderLevel(shapes[i], above[i], self.combinator, dtype=self.dtype_policy)
+            for i in reversed(range(lowest, len(shapes)))
+        )
+        return shapes[-1]
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        batch = Batch.of(inputs)
+        self._check_shape(batch.labeled.shape)
+        if not training:
+            return self._encode([batch.labeled])[0][-1].h
+        if not self.costs and not self.heads:
+            batch = Batch(batch.labeled)
+
+        # The corrupted and the clean pass. Labelled rows have a corrupted pass
+        # of their own, since they are normalised separately.
+        paths = [batch.labeled] * (batch.unlabeled is not None) + [batch.pool] * 2
+        noisy = (*[True] * (len(paths) - 1), False)
+        *own, corrupted, clean = self._encode(paths, noisy, training=True)
+        labeled = own[0] if own else corrupted
+
+        estimates = self._decode(corrupted, training=True)
+
+        reference = clean if self.normalization == "clean" else corrupted
+        for level, cost in zip(self._cost_levels, self.costs, strict=True):
+            estimate = self._normalize(estimates[level], reference[level], level)
+            cost([estimate, clean[level].z])
+        for head in self.heads:
+            head([corrupted[self.target_level].h, self._targets(batch)])
+        return labeled[-1].h
+
+    def _encode(
+        self, paths: list, noisy: tuple[bool, ...] = (False,), training: bool = False
+    ) -> list[list[State]]:
+        """Returns, for each path, its state at each level."""
+        starts = (
+            self.input_noise(x, training=corrupt)
+            for x, corrupt in zip(paths, noisy, strict=True)
+        )
+        states = [[State(x, x)] for x in starts]
+        for level in self.encoder:
+            above = level([path[-1].h for path in states], noisy=noisy, training=training)
+            for path, state in zip(states, above, strict=True):
+                path.append(state)
+        return states
+
+    def _decode(self, path: list[State], training: bool) -> dict[int, Any]:
+        """Returns the estimate ẑ of each level that has a decoder, from the top."""
+        estimates, top_down = {}, path[-1].h
+        for level, decoder in zip(range(len(path))[::-1], self.decoder, strict=False):
+            top_down = decoder(path[level].z, top_down, training=training)
+            estimates[level] = top_down
+        return estimates
+
+    def _normalize(self, estimate: Any, state: State, level: int) -> Any:
+        if level == 0:
+            return estimate
+        # The floor acts only on a batch of very few rows, whose deviation can
+        # be near zero and would make the cost explode.
+        floor = 0.1 * self.encoder[level - 1].normalization.moving_deviation
+        estimate = ops.cast(estimate, self.variable_dtype)
+        return (estimate - state.mean) * (1 / ops.maximum(state.deviation, floor))
+
+    def denoise(self, x: Any, batch_size: int = 256) -> np.ndarray:
+        """Returns the decoder's estimate of the clean input, given a noisy one."""
+        if 0 not in self._cost_levels:
+            raise ValueError("`denoise` needs a denoising weight above 0 at level 0.")
+        x = rows.as_rows(x, "x")
+        self._check_shape(x.shape)
+        estimates = []
+        for start in range(0, len(x), batch_size):
+            (path,) = self._encode([x[start : start + batch_size]])
+            estimate = self._decode(path, training=False)[0]
+            estimates.append(ops.convert_to_numpy(ops.cast(estimate, "float32")))
+        return np.concatenate(estimates)
+
+    def features(self, x: Any, level: int = -2) -> np.ndarray:
+        """Returns the clean path's output `h` at a level above the input."""
+        model = self.inference_model()
+        count = len(self.encoder) + 1
+        if not 0 < abs(level) < count:
+            raise ValueError(f"`level` must be from 1 to {count - 1}. Received: {level}")
+        hidden = model.get_layer(f"level_{level % count}").output
+        return embed_rows(keras.Model(model.input, hidden), rows.as_rows(x, "x"))
+
+    def inference_model(self) -> keras.Model:
+        """Returns a snapshot of the clean path, as stock layers in full precision.
+
+        Each normalisation is folded into the weights before it. The output of
+        level `l` is that of the layer named `"level_l"`.
+        """
+        shape = self._built_shapes.input[1:]
+        inputs = outputs = keras.Input(shape, dtype=self.variable_dtype, name="inputs")
+        for number, level in enumerate(self.encoder, 1):
+            outputs = level.folded(outputs, f"level_{number}")
+        return keras.Model(inputs, outputs, name=self.name)
+
+    def _check_shape(self, shape: Any) -> None:
+        check_input_shape(self._built_shapes.input, tuple(shape))
+
+    def _head_shapes(self) -> list[tuple]:
+        shapes = [None, *(level.shapes[-1] for level in self.encoder)]
+        return [shapes[self.target_level] for _ in self.heads]
+
+    def _prefers_xla(self) -> bool:
+        # XLA's convolutions are slower on a CPU than TensorFlow's own.
+        return all(isinstance(level.steps[-1], keras.layers.Dense) for level in self.encoder)
+
+    def get_config(self) -> dict[str, Any]:
+        noises = [self.input_noise, *(level.noise for level in self.encoder)]
+        config = {
+            "encoder": self._encoder_config(),
+            "noise_std": [noise.level for noise in noises],
+            # These decide what is built. A cost's current weight is in its state.
+            "denoising_weights": list(self._initial_weights),
+            "combinator": self.combinator,
+            "normalization": self.normalization,
+            "target_weight": self.heads[0].weight if self.heads else None,
+            "target_level": self.target_level,
+        }
+        return {**super().get_config(), **config}
