@@ -52,7 +52,9 @@ class Feed:
     @property
     def pool(self) -> Any:
         """What a target layer adapts to."""
-        return self.sampler.pool if self.sampler and self.stream is None else self.stream
+        return (
+            self.sampler.pool if self.sampler and self.stream is None else self.stream
+        )
 
     def batches(self, rule: LabelRule) -> Any:
         """Returns what Keras's `fit` takes, with the labels checked."""

@@ -138,7 +138,9 @@ class LabelRule:
 
 class _CheckedPyDataset(keras.utils.PyDataset):
     def __init__(self, source: keras.utils.PyDataset, rule: LabelRule) -> None:
-        super().__init__(source.workers, source.use_multiprocessing, source.max_queue_size)
+        super().__init__(
+            source.workers, source.use_multiprocessing, source.max_queue_size
+        )
         self.source, self.rule = source, rule
 
     @property

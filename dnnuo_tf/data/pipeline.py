@@ -85,6 +85,9 @@ def _finish(dataset: Any, sampler: BatchSampler, streamed: bool) -> Any:
     options = tf.data.Options()
     sharding = tf.data.experimental.AutoShardPolicy.DATA
     options.experimental_distribute.auto_shard_policy = sharding
+    # There is nothing to tune in a generator, and closing an iterator can wait
+    # for seconds on the tuner's thread.
+    options.autotune.enabled = streamed
     dataset = dataset.prefetch(4).with_options(options)
     # `fit` finds the arrays here. Any transformation drops the attributes, so
     # augmented rows never get targets that were computed in advance.
@@ -112,7 +115,8 @@ def _with_stream(sampler: BatchSampler, stream: Any) -> Any:
         specs = keras.tree.flatten(stream.element_spec)
     shapes = [array.shape[1:] for array in example]
     if len(specs) != len(shapes) or not all(
-        s.shape.is_compatible_with(shape) for s, shape in zip(specs, shapes, strict=True)
+        s.shape.is_compatible_with(shape)
+        for s, shape in zip(specs, shapes, strict=True)
     ):
         raise ValueError(
             f"`x_unlabeled` must yield rows of shape {shapes}, without labels. "

@@ -25,7 +25,8 @@ class BatchSampler(keras.utils.PyDataset):
     output over the batch.
 
     See `semi_supervised_dataset` for the arguments. With `fixed_size=False`
-    and no unlabelled rows, the last batch is short, as in plain Keras.
+    and no unlabelled rows, the last batch is short, as in plain Keras. An
+    epoch makes several passes if one would take fewer than `min_steps` steps.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class BatchSampler(keras.utils.PyDataset):
         shuffle: bool = True,
         seed: int | None = None,
         fixed_size: bool = True,
+        min_steps: int = 1,
     ) -> None:
         super().__init__()
         self.batch_size = arguments.positive_integer("batch_size", batch_size)
@@ -55,10 +57,12 @@ class BatchSampler(keras.utils.PyDataset):
         if x_unlabeled is not None and not rows.count_rows(self.x_unlabeled):
             self.x_unlabeled = None
         self._check()
-        self.shuffle, self.seed = shuffle, seed
+        self.shuffle, self.seed, self.min_steps = shuffle, seed, min_steps
         self.fixed_size = fixed_size or self.x_unlabeled is not None
         # `random` is the generator that `keras.utils.set_random_seed` seeds.
-        self._free_keys = zip(itertools.repeat(random.getrandbits(31)), itertools.count())
+        self._free_keys = zip(
+            itertools.repeat(random.getrandbits(31)), itertools.count()
+        )
         self.key: tuple[int, int] | None = None
         self._order: tuple[Order, Order] | None = None
 
@@ -87,7 +91,8 @@ class BatchSampler(keras.utils.PyDataset):
         return self.x_labeled if self.x_unlabeled is None else self.x_unlabeled
 
     def __len__(self) -> int:
-        return math.ceil(rows.count_rows(self.pool) / self.batch_size)
+        steps = math.ceil(rows.count_rows(self.pool) / self.batch_size)
+        return max(steps, self.min_steps)
 
     def _cycle(
         self, n: int, rng: np.random.Generator, y: np.ndarray | None = None
@@ -104,7 +109,9 @@ class BatchSampler(keras.utils.PyDataset):
             places = (ranks + rng.random(order.shape)) / np.repeat(counts, counts)
             spread = np.take_along_axis(by_class, np.argsort(places, axis=1), axis=1)
             order = np.take_along_axis(order, spread, axis=1)
-        return np.split(order.ravel()[:size], range(self.batch_size, size, self.batch_size))
+        return np.split(
+            order.ravel()[:size], range(self.batch_size, size, self.batch_size)
+        )
 
     def _generator(self) -> np.random.Generator:
         """Returns the random generator for an epoch.

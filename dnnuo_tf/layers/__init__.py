@@ -7,6 +7,7 @@ from dnnuo_tf.layers.ladder_combinator import LadderCombinator
 from dnnuo_tf.layers.ladder_normalization import LadderNormalization
 from dnnuo_tf.layers.mirror import Mirror
 from dnnuo_tf.layers.pca_target import PCATarget
+from dnnuo_tf.layers.pseudo_label_cost import PseudoLabelCost
 from dnnuo_tf.layers.spectral_target import SpectralTarget
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "LadderNormalization",
     "Mirror",
     "PCATarget",
+    "PseudoLabelCost",
     "SpectralTarget",
 ]

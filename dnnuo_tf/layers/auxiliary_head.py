@@ -93,8 +93,5 @@ class AuxiliaryHead(Objective):
     def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
         return previous_mask[0] if previous_mask else None
 
-    def compute_output_spec(self, inputs: Any, **kwargs: Any) -> keras.KerasTensor:
-        return keras.KerasTensor(inputs[0].shape, inputs[0].dtype)
-
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "pooling": self.pooling}

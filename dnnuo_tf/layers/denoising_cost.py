@@ -21,6 +21,3 @@ class DenoisingCost(Objective):
         reconstruction, clean = (ops.cast(x, self.variable_dtype) for x in inputs)
         self.add_cost(ops.mean(ops.square(reconstruction - clean)))
         return inputs[0]
-
-    def compute_output_spec(self, inputs: Any) -> keras.KerasTensor:
-        return keras.KerasTensor(inputs[0].shape, inputs[0].dtype)

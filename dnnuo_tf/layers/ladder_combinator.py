@@ -84,7 +84,9 @@ class LadderCombinator(keras.layers.Layer):
 
         if self.kind == "mlp":
             units = range(0, 5 * _MLP_UNITS, 5)
-            return sum((a[i + 4] * ops.leaky_relu(affine(i), 0.1) for i in units), a[-1])
+            return sum(
+                (a[i + 4] * ops.leaky_relu(affine(i), 0.1) for i in units), a[-1]
+            )
         gain = len(terms) + 1
         return affine(0) + a[gain] * ops.sigmoid(affine(gain + 1))
 

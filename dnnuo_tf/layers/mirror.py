@@ -55,12 +55,20 @@ class Mirror(layers.Layer):
         layer: The encoder layer, or its serialised form. Only its
             configuration is used.
         target_shape: That layer's input shape, without the batch axis.
-        tied: If true the mirror has no weights, and is called with the
+        tied: If true the mirror has no kernel, and is called with the
             encoder layer's `kernel`.
+        use_bias: Whether to add a bias.
+        activation: Applied to the result.
     """
 
     def __init__(
-        self, layer: Any, target_shape: tuple, tied: bool = False, **kwargs: Any
+        self,
+        layer: Any,
+        target_shape: tuple,
+        tied: bool = False,
+        use_bias: bool = False,
+        activation: Any = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if isinstance(layer, dict):
@@ -68,9 +76,14 @@ class Mirror(layers.Layer):
         check_mirrorable(layer)
         self._class, self._settings = type(layer), layer.get_config()
         self.target_shape = tuple(target_shape)
-        self.tied = tied
+        self.tied, self.use_bias = tied, use_bias
+        self.activation = keras.activations.get(activation)
 
     def build(self, input_shape: tuple) -> None:
+        if self.use_bias:
+            self.bias = self.add_weight(
+                name="bias", shape=self.target_shape[-1:], initializer="zeros"
+            )
         if self.tied or not issubclass(self._class, (layers.Dense, *CONVOLUTIONS)):
             return
         window = self._settings.get("kernel_size", ())
@@ -81,20 +94,35 @@ class Mirror(layers.Layer):
         )
 
     def call(self, inputs: Any, kernel: Any = None) -> Any:
+        if self.tied:
+            kernel = ops.swapaxes(kernel, -1, -2)
+        outputs = self._undo(inputs, getattr(self, "kernel", kernel))
+        return self.activation(outputs + self.bias if self.use_bias else outputs)
+
+    def untied(self, kernel: Any, input_shape: tuple) -> "Mirror":
+        """Returns a copy that holds the present value of the encoder's `kernel`."""
+        copy = Mirror.from_config({**self.get_config(), "tied": False})
+        copy.build(input_shape)
+        copy.set_weights([*self.get_weights(), kernel.numpy().swapaxes(-1, -2)])
+        return copy
+
+    def _undo(self, inputs: Any, kernel: Any) -> Any:
         settings, shape = self._settings, self.target_shape
         if issubclass(self._class, layers.Dense):
-            return ops.matmul(inputs, ops.transpose(kernel) if self.tied else self.kernel)
+            return ops.matmul(inputs, kernel)
         if issubclass(self._class, CONVOLUTIONS):
             dilation = settings["dilation_rate"]
             spread = ops.conv_transpose(
                 inputs,
-                kernel if self.tied else ops.swapaxes(self.kernel, -1, -2),
+                ops.swapaxes(kernel, -1, -2),
                 settings["strides"],
                 data_format="channels_last",
                 dilation_rate=dilation,
             )
             sizes = zip(settings["kernel_size"], dilation, strict=True)
-            return self._crop(spread, self._padding([(k - 1) * d + 1 for k, d in sizes]))
+            return self._crop(
+                spread, self._padding([(k - 1) * d + 1 for k, d in sizes])
+            )
         if issubclass(self._class, POOLS):
             for axis, stride in enumerate(settings["strides"], 1):
                 inputs = ops.repeat(inputs, stride, axis)
@@ -117,7 +145,9 @@ class Mirror(layers.Layer):
 
     def _crop(self, x: Any, starts: list[int]) -> Any:
         """Cuts out the input's positions; any that no window reached are zero."""
-        spans = [slice(a, a + n) for a, n in zip(starts, self.target_shape, strict=False)]
+        spans = [
+            slice(a, a + n) for a, n in zip(starts, self.target_shape, strict=False)
+        ]
         x = x[(slice(None), *spans)]
         gaps = [(0, n - m) for n, m in zip(self.target_shape, x.shape[1:], strict=True)]
         return ops.pad(x, [(0, 0), *gaps]) if any(gap for _, gap in gaps) else x
@@ -130,5 +160,7 @@ class Mirror(layers.Layer):
             "layer": layers.serialize(self._class.from_config(self._settings)),
             "target_shape": self.target_shape,
             "tied": self.tied,
+            "use_bias": self.use_bias,
+            "activation": keras.activations.serialize(self.activation),
         }
         return {**super().get_config(), **config}

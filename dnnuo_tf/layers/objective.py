@@ -8,14 +8,45 @@ from keras import ops
 from dnnuo_tf.layers import arguments
 
 
-class LossTerm(keras.metrics.Mean):
+class FiniteSteps(keras.metrics.Metric):
+    """Counts the steps in which a loss was finite, and logs nothing.
+
+    One step after a term turns NaN they all are, so only the counts can tell
+    which was first.
+    """
+
+    def __init__(self, name: str = "finite_steps", **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+        self.finite = self.add_variable((), "zeros", name="finite")
+        self.steps = self.add_variable((), "zeros", name="steps")
+
+    def update_state(self, value: Any) -> None:
+        self.finite.assign_add(ops.cast(ops.isfinite(value), self.dtype))
+        self.steps.assign_add(1)
+
+    @property
+    def failures(self) -> int:
+        return int(self.steps.numpy() - self.finite.numpy())
+
+    def result(self) -> dict[str, Any]:
+        return {}
+
+
+class LossTerm(FiniteSteps):
     """A mean that a layer can feed from `call`, on every backend.
 
     On JAX, Keras discards what `call` does to a metric. So there the value
     waits until the same step asks for `result`.
     """
 
-    _pending: Any = None
+    def __init__(self, name: str, **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+        self.total = self.add_variable((), "zeros", name="total")
+        self._pending: Any = None
+
+    def update_state(self, value: Any) -> None:
+        super().update_state(value)
+        self.total.assign_add(ops.cast(value, self.dtype))
 
     def record(self, value: Any) -> None:
         value = ops.stop_gradient(value)
@@ -32,7 +63,7 @@ class LossTerm(keras.metrics.Mean):
             # A traced value outside any trace was left behind by `predict`.
             if isinstance(self.total.value, Tracer) or not isinstance(value, Tracer):
                 self.update_state(value)
-        return super().result()
+        return ops.divide_no_nan(self.total, self.steps)
 
     def reset_state(self) -> None:
         self._pending = None
@@ -42,6 +73,8 @@ class LossTerm(keras.metrics.Mean):
 class Objective(keras.layers.Layer):
     """A layer that adds `weight * cost` to the loss and logs it under its name.
 
+    It is called on a list, and returns the first entry unchanged.
+
     Args:
         weight: The factor λ. Assign to the attribute between epochs to change
             it; nothing is recompiled.
@@ -50,16 +83,18 @@ class Objective(keras.layers.Layer):
     def __init__(self, weight: float = 1.0, **kwargs: Any) -> None:
         # Targets keep their precision: bfloat16 cannot tell 1001 from 1002.
         super().__init__(**{"autocast": False, **kwargs})
+        self._initial_weight = arguments.non_negative("weight", weight)
         self._factor = self.add_weight(
             name="weight",
             shape=(),
-            initializer=keras.initializers.Constant(
-                arguments.non_negative("weight", weight)
-            ),
+            initializer=keras.initializers.Constant(self._initial_weight),
             trainable=False,
             autocast=False,
         )
         self.term = LossTerm(name=self.name)
+
+    def build(self, input_shape: Any) -> None:
+        """Nothing depends on the shape, unless a subclass says so."""
 
     @property
     def weight(self) -> float:
@@ -75,5 +110,9 @@ class Objective(keras.layers.Layer):
         self.add_loss(term)
         self.term.record(term)
 
+    def compute_output_spec(self, inputs: Any, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(inputs[0].shape, inputs[0].dtype)
+
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "weight": self.weight}
+        # The current weight is state, and is saved with the other weights.
+        return {**super().get_config(), "weight": self._initial_weight}

@@ -62,7 +62,9 @@ class PCATarget(Target):
                 f"row. Received: n_components={self.n_components}"
             )
         self.mean = self._state("mean", (self.n_features,))
-        self.components = self._state("components", (self.n_features, self.n_components))
+        self.components = self._state(
+            "components", (self.n_features, self.n_components)
+        )
         self.scale = self._state("scale", (self.n_components,))
 
     def _fit(self, chunks: Chunks, width: int) -> int:

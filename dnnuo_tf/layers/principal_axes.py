@@ -110,6 +110,8 @@ def _tidy(axes: Axes, count: int) -> Axes:
     signs = np.sign(axes.components[peaks, np.arange(len(peaks))])
     missing = (0, count - len(real))
     return axes._replace(
-        components=np.pad(np.where(real, axes.components * signs, 0), ((0, 0), missing)),
+        components=np.pad(
+            np.where(real, axes.components * signs, 0), ((0, 0), missing)
+        ),
         variances=np.pad(axes.variances * real, missing),
     )

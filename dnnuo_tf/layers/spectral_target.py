@@ -64,7 +64,9 @@ class SpectralTarget(Target):
         self.n_components = arguments.positive_integer("n_components", n_components)
         self.scaling = arguments.one_of("scaling", scaling, ("total", "none", "whiten"))
         self.n_neighbors = arguments.positive_integer("n_neighbors", n_neighbors)
-        self.metric = arguments.one_of("metric", metric, ("auto", "cosine", "euclidean"))
+        self.metric = arguments.one_of(
+            "metric", metric, ("auto", "cosine", "euclidean")
+        )
         self.max_rows = arguments.positive_integer("max_rows", max_rows)
         self._capacity = self.max_rows
 

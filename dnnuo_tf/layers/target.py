@@ -13,7 +13,7 @@ Chunks = Callable[[], Iterator[np.ndarray]]
 _CHUNK_VALUES = 1 << 22
 
 
-def _pieces(data: Any) -> Iterator[Any]:
+def pieces(data: Any) -> Iterator[Any]:
     """Yields the inputs of an array or a dataset, a bounded piece at a time."""
     if isinstance(data, keras.utils.PyDataset) or any(
         hasattr(data, name) for name in ("element_spec", "collate_fn")
@@ -32,14 +32,16 @@ def _pieces(data: Any) -> Iterator[Any]:
         )
     step = max(_CHUNK_VALUES // sum(math.prod(a.shape[1:]) for a in arrays), 64)
     for start in range(0, arrays[0].shape[0], step):
-        yield keras.tree.pack_sequence_as(data, [a[start : start + step] for a in arrays])
+        yield keras.tree.pack_sequence_as(
+            data, [a[start : start + step] for a in arrays]
+        )
 
 
 def flat_chunks(data: Any) -> Iterator[np.ndarray]:
     """Yields the rows of `data` as float32 matrices of a useful, bounded size."""
     waiting: list[np.ndarray] = []
     rows = 0
-    for piece in _pieces(data):
+    for piece in pieces(data):
         arrays = [np.asarray(a, "float32") for a in keras.tree.flatten(piece)]
         if any(array.ndim < 2 for array in arrays):
             raise ValueError(
@@ -118,7 +120,9 @@ class Target(keras.layers.Layer):
                 A dataset may be read several times.
         """
         if hasattr(data, "cardinality") and int(data.cardinality()) == -1:
-            raise ValueError("`adapt` needs a finite dataset; this one repeats forever.")
+            raise ValueError(
+                "`adapt` needs a finite dataset; this one repeats forever."
+            )
         first = next(flat_chunks(data), None)
         if first is None:
             raise ValueError("`adapt` needs at least one row. Received: no rows")
@@ -182,12 +186,16 @@ class Target(keras.layers.Layer):
 
     def _array_embedder(self) -> Callable[[np.ndarray], np.ndarray]:
         """Returns the function that `transform` applies to each chunk."""
-        return lambda rows: ops.convert_to_numpy(self._embed(ops.convert_to_tensor(rows)))
+        return lambda rows: ops.convert_to_numpy(
+            self._embed(ops.convert_to_tensor(rows))
+        )
 
 
 def embed_rows(layer: keras.Layer, data: Any) -> np.ndarray:
     """Returns the inference output of any layer or model for all rows of `data`."""
     if isinstance(layer, Target):
         return layer.transform(data)
-    outputs = (layer(piece, training=False) for piece in _pieces(data))
-    return np.concatenate([ops.convert_to_numpy(ops.cast(o, "float32")) for o in outputs])
+    outputs = (layer(piece, training=False) for piece in pieces(data))
+    return np.concatenate(
+        [ops.convert_to_numpy(ops.cast(o, "float32")) for o in outputs]
+    )

@@ -1,6 +1,21 @@
 """Models that Keras's own `fit` trains on labelled and unlabelled rows."""
 
+from dnnuo_tf.models.autoencoder import Autoencoder
+from dnnuo_tf.models.co_training import CoTraining
 from dnnuo_tf.models.dnnuo import DNNUO
+from dnnuo_tf.models.generative import GenerativeStochasticNetwork
 from dnnuo_tf.models.ladder import LadderNetwork
+from dnnuo_tf.models.pseudo_labeling import PseudoLabeling
+from dnnuo_tf.models.stacked_denoising import StackedDenoising
+from dnnuo_tf.models.supervised import Supervised
 
-__all__ = ["DNNUO", "LadderNetwork"]
+__all__ = [
+    "DNNUO",
+    "Autoencoder",
+    "CoTraining",
+    "GenerativeStochasticNetwork",
+    "LadderNetwork",
+    "PseudoLabeling",
+    "StackedDenoising",
+    "Supervised",
+]

@@ -11,8 +11,8 @@ import numpy as np
 from dnnuo_tf.data import rows
 from dnnuo_tf.data.feed import Feed, PartlyLabeled, shapes_of
 from dnnuo_tf.data.labels import LabelRule
-from dnnuo_tf.data.sampler import BatchSampler
-from dnnuo_tf.layers.objective import LossTerm
+from dnnuo_tf.layers.objective import FiniteSteps, LossTerm
+from dnnuo_tf.models.callbacks import FeedCallback, RowOrder, StopOnNaN
 
 
 class Batch(NamedTuple):
@@ -44,29 +44,6 @@ class _Shapes:
     output: tuple
 
 
-class FeedCallback(keras.callbacks.Callback):
-    """A callback that needs the training data, or decides where training starts."""
-
-    def before_fit(self, feed: Feed, initial_epoch: int, epochs: int) -> int:
-        """Runs once the model is built, and returns the epoch to start from."""
-        return initial_epoch
-
-
-class _RowOrder(keras.callbacks.Callback):
-    """Ties each epoch's order of rows to a state that checkpoints hold."""
-
-    def __init__(self, sampler: BatchSampler, generator: Any) -> None:
-        super().__init__()
-        self.sampler, self.generator = sampler, generator
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        seed, count = keras.ops.convert_to_numpy(self.generator.next()).tolist()
-        self.sampler.key = (seed, count)
-
-    def on_train_end(self, logs: Any = None) -> None:
-        self.sampler.key = None
-
-
 class SemiSupervisedModel(keras.Model):
     """Base of the models. Keras's own `fit` trains it.
 
@@ -87,6 +64,7 @@ class SemiSupervisedModel(keras.Model):
         self.seed = seed
         self._row_order = keras.random.SeedGenerator(seed)
         self._shapes: _Shapes | None = None
+        self._finite_steps = FiniteSteps()
         self._evaluating = False
 
     def _build_network(self, input_shape: Any) -> tuple:
@@ -152,7 +130,11 @@ class SemiSupervisedModel(keras.Model):
 
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()
-        return {**config, "jit_compile": "auto"} if config and self._jit_is_auto else config
+        return (
+            {**config, "jit_compile": "auto"}
+            if config and self._jit_is_auto
+            else config
+        )
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
@@ -200,7 +182,9 @@ class SemiSupervisedModel(keras.Model):
                 fixed_size=self._needs_full_batches,
             )
             validation_data = held_out or validation_data
-        elif validation_split or any(a is not None for a in (y, sample_weight, targets)):
+        elif validation_split or any(
+            a is not None for a in (y, sample_weight, targets)
+        ):
             raise ValueError(
                 "`y`, `sample_weight`, `targets` and `validation_split` need `x` as "
                 f"arrays. Received: x of type {type(x).__name__}"
@@ -227,14 +211,14 @@ class SemiSupervisedModel(keras.Model):
                     callback.set_model(self)
                     initial_epoch = callback.before_fit(feed, initial_epoch, epochs)
         if feed.sampler is not None:
-            callbacks.append(_RowOrder(feed.sampler, self._row_order))
+            callbacks.append(RowOrder(feed.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
         with rule.plain_errors():
             return super().fit(
                 feed.batches(rule),
                 epochs=epochs,
                 verbose=verbose,
-                callbacks=callbacks,
+                callbacks=[StopOnNaN(self._finite_steps), *callbacks],
                 validation_data=validation_data,
                 shuffle=shuffle and isinstance(feed.stream, keras.utils.PyDataset),
                 class_weight=class_weight,
@@ -262,6 +246,27 @@ class SemiSupervisedModel(keras.Model):
                 x, y, batch_size, verbose, sample_weight, *args, **kwargs
             )
 
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        stock = super().compute_loss
+        outputs = self._supervised_outputs(y_pred) if training else [y_pred]
+        loss = sum(stock(x, y, o, sample_weight, training) for o in outputs) / len(
+            outputs
+        )
+        if training:
+            self._finite_steps.update_state(keras.ops.stop_gradient(loss))
+        return loss
+
+    def _supervised_outputs(self, y_pred: Any) -> list:
+        """Returns the predictions that each get the compiled loss in training."""
+        return [y_pred]
+
     def train_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._check_batch(x, y)
         return super().train_on_batch(x, y, *args, **kwargs)
@@ -286,7 +291,11 @@ class SemiSupervisedModel(keras.Model):
         if not rows.is_in_rows(x):
             feed = Feed.of(x)
             rule = self._label_rule(feed.shapes, feed.y_spec)
-            return (rule.check_stream(x if feed.stream is None else feed.stream), y, sample_weight), rule
+            return (
+                rule.check_stream(x if feed.stream is None else feed.stream),
+                y,
+                sample_weight,
+            ), rule
         arrays = PartlyLabeled(x, y, sample_weight)
         rule = self._label_rule(shapes_of(arrays.x), arrays.y)
         return arrays.take(arrays.labeled(rule)), rule

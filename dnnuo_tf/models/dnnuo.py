@@ -5,13 +5,13 @@ import keras
 
 from dnnuo_tf.layers import AuxiliaryHead, PCATarget, arguments
 from dnnuo_tf.models import graph
-from dnnuo_tf.models.backbone import build_backbone, check_backbone, check_input_shape
 from dnnuo_tf.models.base import Batch
+from dnnuo_tf.models.supervised import Supervised
 from dnnuo_tf.models.targeted import TargetedModel
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
-class DNNUO(TargetedModel):
+class DNNUO(TargetedModel, Supervised):
     """A network whose hidden layers also predict an unsupervised target.
 
     The loss is the compiled one plus, for each tapped layer `h`,
@@ -52,55 +52,34 @@ class DNNUO(TargetedModel):
         weight: float | Sequence[float] = 1.0,
         **kwargs: Any,
     ) -> None:
-        check_backbone(backbone)
-        # Loss scaling follows the model's policy, which must be the backbone's.
-        policies = (layer.dtype_policy for layer in graph.walk(backbone).values())
-        mixed = (p for p in policies if p.compute_dtype != p.variable_dtype)
-        kwargs.setdefault("dtype", next(mixed, None))
-        super().__init__(PCATarget() if target == "pca" else target, **kwargs)
-        self.backbone = backbone
+        target = PCATarget() if target == "pca" else target
+        super().__init__(target, backbone=backbone, **kwargs)
         names = [taps] if isinstance(taps, str) else taps
         if names is not None and not 0 < len(names) == len(set(names)):
             raise ValueError(f"`taps` must name distinct layers. Received: {taps=}")
-        self.taps = names and [self._find(name) for name in names]
+        self.taps = names and [graph.find(backbone, name) for name in names]
         count = len(self.taps or [None])
         weights = arguments.one_each("weight", weight, count, "tap")
         suffixes = [""] if count == 1 else [f"_{tap}" for tap in self.taps or ()]
         self.heads = [
-            AuxiliaryHead(w, name=f"auxiliary{s}".replace("/", "_"), dtype=self.dtype_policy)
+            AuxiliaryHead(
+                w, name=f"auxiliary{s}".replace("/", "_"), dtype=self.dtype_policy
+            )
             for w, s in zip(weights, suffixes, strict=True)
         ]
         if backbone.built:
             self._accept(keras.tree.map_structure(lambda x: x.shape, _input(backbone)))
 
-    def _find(self, name: str) -> str:
-        paths = list(graph.walk(self.backbone))
-        found = [name] if name in paths else [p for p in paths if p.endswith(f"/{name}")]
-        if len(found) != 1:
-            raise ValueError(
-                f"A tap must name one layer of the backbone, among {found or paths}. "
-                f"Received: {name!r}"
-            )
-        return found[0]
-
     def _default_tap(self) -> str:
-        layers = {
-            path: layer
-            for path, layer in graph.walk(self.backbone).items()
-            if not graph.is_graph(layer)
-        }
-        weighted = [path for path, layer in layers.items() if layer.weights]
-        dense = [p for p in weighted if isinstance(layers[p], keras.layers.Dense)]
-        if hidden := [path for path in dense[:-1] if layers[path].trainable]:
-            return hidden[0]
-        # Only activations and the like follow the output layer.
-        position = list(layers).index((dense or weighted or list(layers))[-1])
-        if not position:
-            raise ValueError("The backbone has no hidden layer to tap.")
-        return list(layers)[position - 1]
+        layers = graph.walk(self.backbone).items()
+        dense = [
+            (p, layer) for p, layer in layers if isinstance(layer, keras.layers.Dense)
+        ]
+        hidden = (path for path, layer in dense[:-1] if layer.trainable)
+        return next(hidden, None) or graph.last_hidden(self.backbone)
 
     def _build_network(self, input_shape: Any) -> tuple:
-        output_shape = build_backbone(self.backbone, input_shape)
+        output_shape = super()._build_network(input_shape)
         self.taps = list(self.taps or [self._default_tap()])
         inputs, outputs, hidden = graph.tap(self.backbone, list(self.taps))
         for tap, h in zip(self.taps, hidden, strict=True):
@@ -115,9 +94,6 @@ class DNNUO(TargetedModel):
         views = keras.Model(inputs, [outputs, hidden]), keras.Model(inputs, hidden)
         self._views = lambda: views
         return output_shape
-
-    def _check_shape(self, shape: Any) -> None:
-        check_input_shape([x.shape for x in self.backbone.inputs], shape)
 
     def _head_shapes(self) -> list[tuple]:
         return [h.shape for h in self._views()[1].outputs]
@@ -137,15 +113,10 @@ class DNNUO(TargetedModel):
             head([h, targets])
         return outputs
 
-    def inference_model(self) -> keras.Model:
-        """Returns the backbone's own layers as a model with no training state."""
-        return graph.for_inference(self.backbone)
-
     def get_config(self) -> dict[str, Any]:
         config = {
-            "backbone": keras.saving.serialize_keras_object(self.backbone),
             "taps": self.taps and list(self.taps),
-            "weight": [head.weight for head in self.heads],
+            "weight": [head.get_config()["weight"] for head in self.heads],
         }
         return {**super().get_config(), **config}
 

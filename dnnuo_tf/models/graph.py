@@ -1,5 +1,6 @@
 """New models made from the very layers of a Functional or Sequential model."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -55,6 +56,29 @@ def walk(model: keras.Model, prefix: str = "") -> dict[str, keras.Layer]:
     return found
 
 
+def find(model: keras.Model, name: str) -> str:
+    """Returns the path of the one layer that has this name or path."""
+    paths = list(walk(model))
+    found = [name] if name in paths else [p for p in paths if p.endswith(f"/{name}")]
+    if len(found) != 1:
+        raise ValueError(
+            f"A name must be that of one layer, among {found or paths}. Received: {name!r}"
+        )
+    return found[0]
+
+
+def last_hidden(model: keras.Model) -> str:
+    """Returns the path of the layer before the last one that has a kernel."""
+    layers = {path: layer for path, layer in walk(model).items() if not is_graph(layer)}
+    weighted = [
+        i for i, layer in enumerate(layers.values()) if hasattr(layer, "kernel")
+    ]
+    output = weighted[-1] if weighted else len(layers) - 1
+    if output == 0:
+        raise ValueError("The model has no hidden layer.")
+    return list(layers)[output - 1]
+
+
 def tap(model: keras.Model, paths: list[str]) -> tuple[Any, Any, list[Any]]:
     """Returns a model's inputs, its outputs, and those of the layers at `paths`."""
     tapped: dict[str, Any] = {}
@@ -62,7 +86,9 @@ def tap(model: keras.Model, paths: list[str]) -> tuple[Any, Any, list[Any]]:
     def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
         prefix = f"{layer.name}/"
         if inner := [path for path in paths if path.startswith(prefix)]:
-            inputs, outputs, hidden = tap(layer, [p.removeprefix(prefix) for p in inner])
+            inputs, outputs, hidden = tap(
+                layer, [p.removeprefix(prefix) for p in inner]
+            )
             opened = keras.Model(inputs, [outputs, hidden], name=layer.name)
             outputs, hidden = opened(*args, **kwargs)
             tapped.update(zip(inner, hidden, strict=True))
@@ -84,7 +110,7 @@ def call_aside(model: keras.Model, inputs: Any) -> Any:
     return model.stateless_call(*values, inputs, training=True)[0]
 
 
-def for_inference(model: keras.Model) -> keras.Model:
+def for_inference(model: keras.Model, prune_inputs: bool = False) -> keras.Model:
     """Returns the model without its objectives and whatever only they use."""
 
     def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
@@ -95,4 +121,23 @@ def for_inference(model: keras.Model) -> keras.Model:
             return args[0]
         return (for_inference(layer) if is_graph(layer) else layer)(*args, **kwargs)
 
-    return keras.Model(*replay(model, call), name=model.name)
+    inputs, outputs = replay(model, call)
+    if prune_inputs:
+        inputs = _needed(inputs, outputs)
+    return keras.Model(inputs, outputs, name=model.name)
+
+
+def _needed(inputs: Any, outputs: Any) -> Any:
+    """Drops the inputs, such as a user's own targets, that no output depends on."""
+    if not isinstance(inputs, dict | list | tuple):
+        return inputs
+    kept = dict(inputs) if isinstance(inputs, dict) else dict(enumerate(inputs))
+    for key in list(kept):
+        others = {k: x for k, x in kept.items() if k != key}
+        # Keras refuses a graph whose outputs need an input that it was not given.
+        with contextlib.suppress(ValueError):
+            keras.Function(others, outputs)
+            kept = others
+    if isinstance(inputs, dict):
+        return kept
+    return list(kept.values()) if len(kept) > 1 else next(iter(kept.values()))

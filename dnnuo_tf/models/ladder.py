@@ -6,7 +6,13 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.layers import AuxiliaryHead, Corruption, DenoisingCost, arguments
+from dnnuo_tf.layers import (
+    AuxiliaryHead,
+    Corruption,
+    DenoisingCost,
+    PseudoLabelCost,
+    arguments,
+)
 from dnnuo_tf.layers.ladder_combinator import KINDS
 from dnnuo_tf.layers.target import embed_rows
 from dnnuo_tf.models.backbone import check_input_shape
@@ -46,6 +52,10 @@ class LadderNetwork(TargetedModel):
         target_weight: Its λ, by default 1. With no `target`, setting it makes
             a head for targets that the data brings.
         target_level: The level that predicts it; by default the last hidden one.
+        adversarial_weight: If above 0, the clean path's prediction, rounded, is
+            also the label for the input moved toward its second likeliest
+            class (virtual adversarial training, Miyato et al., 2018).
+        adversarial_radius: The Euclidean length of that move.
         seed: Integer that makes the noise and the order of rows repeatable.
 
     Example:
@@ -70,6 +80,8 @@ class LadderNetwork(TargetedModel):
         target: keras.Layer | None = None,
         target_weight: float | None = None,
         target_level: int = -2,
+        adversarial_weight: float = 0.0,
+        adversarial_radius: float = 2.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(target, **kwargs)
@@ -78,7 +90,9 @@ class LadderNetwork(TargetedModel):
         count, what = len(groups) + 1, "level, the input included"
         if denoising_weights is None:
             denoising_weights = [1000, 10, *[0.1] * count][:count]
-        weights = arguments.one_each("denoising_weights", denoising_weights, count, what)
+        weights = arguments.one_each(
+            "denoising_weights", denoising_weights, count, what
+        )
         stds = arguments.one_each("noise_std", noise_std, count, what)
         self.combinator = arguments.one_of("combinator", combinator, KINDS)
         self.normalization = arguments.one_of(
@@ -93,11 +107,13 @@ class LadderNetwork(TargetedModel):
                 f"`target_level` must be a level above the input, 1 to {count - 1} or "
                 f"counted from the top. Received: {target_level=}"
             )
-        self.target_level = target_level
+        self.target_level, self._target_weight = target_level, target_weight
 
         policy = self.dtype_policy
         noises = [
-            Corruption("gaussian", std, self._child_seed(level), dtype=policy)
+            Corruption(
+                "gaussian", std, self._child_seed(level), dtype=self.variable_dtype
+            )
             for level, std in enumerate(stds)
         ]
         self.input_noise = noises[0]
@@ -115,7 +131,20 @@ class LadderNetwork(TargetedModel):
         self._initial_weights = tuple(weights)
         self.heads = []
         if target_weight is not None:
-            self.heads.append(AuxiliaryHead(target_weight, name="auxiliary", dtype=policy))
+            self.heads.append(
+                AuxiliaryHead(target_weight, name="auxiliary", dtype=policy)
+            )
+        self.adversarial_radius = arguments.non_negative(
+            "adversarial_radius", adversarial_radius
+        )
+        self._adversarial_weight = arguments.non_negative(
+            "adversarial_weight", adversarial_weight
+        )
+        self.adversarial = None
+        if adversarial_weight:
+            self.adversarial = PseudoLabelCost(
+                adversarial_weight, ramp_steps=500, name="adversarial"
+            )
         described = keras.saving.serialize_keras_object(encoder)
         self._encoder_config = lambda: described
 
@@ -129,6 +158,13 @@ class LadderNetwork(TargetedModel):
         for level in self.encoder:
             level.build(shapes[-1])
             shapes.append(level.shapes[-1])
+        if (
+            self.adversarial
+            and self.encoder[-1].activation is not keras.activations.softmax
+        ):
+            raise ValueError(
+                "`adversarial_weight` needs an encoder that ends in a softmax."
+            )
         above = [*self.encoder, None]
         lowest = min(self._cost_levels, default=len(shapes))
         self.decoder.extend(
@@ -141,16 +177,19 @@ class LadderNetwork(TargetedModel):
         batch = Batch.of(inputs)
         self._check_shape(batch.labeled.shape)
         if not training:
-            return self._encode([batch.labeled])[0][-1].h
-        if not self.costs and not self.heads:
+            return self._clean(batch.labeled)[-1].h
+        if not (self.costs or self.heads or self.adversarial):
             batch = Batch(batch.labeled)
 
         # The corrupted and the clean pass. Labelled rows have a corrupted pass
         # of their own, since they are normalised separately.
-        paths = [batch.labeled] * (batch.unlabeled is not None) + [batch.pool] * 2
-        noisy = (*[True] * (len(paths) - 1), False)
-        *own, corrupted, clean = self._encode(paths, noisy, training=True)
-        labeled = own[0] if own else corrupted
+        paths = {"corrupted": batch.pool, "clean": batch.pool}
+        if batch.unlabeled is not None:
+            paths = {"labeled": batch.labeled, **paths}
+        if self.adversarial:
+            paths["adversarial"] = self._toward_runner_up(batch.pool)
+        states = self._encode(paths, training=True)
+        corrupted, clean = states["corrupted"], states["clean"]
 
         estimates = self._decode(corrupted, training=True)
 
@@ -160,22 +199,42 @@ class LadderNetwork(TargetedModel):
             cost([estimate, clean[level].z])
         for head in self.heads:
             head([corrupted[self.target_level].h, self._targets(batch)])
-        return labeled[-1].h
+        if self.adversarial:
+            self.adversarial([states["adversarial"][-1].h, clean[-1].h], training=True)
+        return states.get("labeled", corrupted)[-1].h
 
-    def _encode(
-        self, paths: list, noisy: tuple[bool, ...] = (False,), training: bool = False
-    ) -> list[list[State]]:
+    def _encode(self, paths: dict[str, Any], training: bool) -> dict[str, list[State]]:
         """Returns, for each path, its state at each level."""
-        starts = (
-            self.input_noise(x, training=corrupt)
-            for x, corrupt in zip(paths, noisy, strict=True)
-        )
-        states = [[State(x, x)] for x in starts]
+        noisy = tuple(name in ("labeled", "corrupted") for name in paths)
+        remember = tuple(name == "clean" for name in paths)
+        states = {}
+        for (name, x), corrupt in zip(paths.items(), noisy, strict=True):
+            x = self.input_noise(x, training=corrupt)
+            states[name] = [State(x, x)]
         for level in self.encoder:
-            above = level([path[-1].h for path in states], noisy=noisy, training=training)
-            for path, state in zip(states, above, strict=True):
+            below = [path[-1].h for path in states.values()]
+            above = level(below, noisy=noisy, remember=remember, training=training)
+            for path, state in zip(states.values(), above, strict=True):
                 path.append(state)
         return states
+
+    def _clean(self, x: Any) -> list[State]:
+        """The clean path with stored statistics, as at inference."""
+        return self._encode({"clean": x}, training=False)["clean"]
+
+    def _toward_runner_up(self, x: Any) -> Any:
+        """Moves each row the way that most quickly changes its predicted class."""
+
+        def lead(x: Any) -> Any:
+            scores = ops.log(self._clean(x)[-1].h + 1e-30)
+            first, second = ops.unstack(ops.top_k(scores, 2)[0], axis=-1)
+            return ops.sum(first - second)
+
+        x = ops.cast(x, self.variable_dtype)
+        slope = ops.stop_gradient(ops.grad(lead)(x))
+        axes = tuple(range(1, len(x.shape)))
+        length = ops.sqrt(ops.sum(ops.square(slope), axes, keepdims=True) + 1e-20)
+        return x - self.adversarial_radius * slope / length
 
     def _decode(self, path: list[State], training: bool) -> dict[int, Any]:
         """Returns the estimate ẑ of each level that has a decoder, from the top."""
@@ -202,7 +261,7 @@ class LadderNetwork(TargetedModel):
         self._check_shape(x.shape)
         estimates = []
         for start in range(0, len(x), batch_size):
-            (path,) = self._encode([x[start : start + batch_size]])
+            path = self._clean(x[start : start + batch_size])
             estimate = self._decode(path, training=False)[0]
             estimates.append(ops.convert_to_numpy(ops.cast(estimate, "float32")))
         return np.concatenate(estimates)
@@ -212,7 +271,9 @@ class LadderNetwork(TargetedModel):
         model = self.inference_model()
         count = len(self.encoder) + 1
         if not 0 < abs(level) < count:
-            raise ValueError(f"`level` must be from 1 to {count - 1}. Received: {level}")
+            raise ValueError(
+                f"`level` must be from 1 to {count - 1}. Received: {level}"
+            )
         hidden = model.get_layer(f"level_{level % count}").output
         return embed_rows(keras.Model(model.input, hidden), rows.as_rows(x, "x"))
 
@@ -237,18 +298,21 @@ class LadderNetwork(TargetedModel):
 
     def _prefers_xla(self) -> bool:
         # XLA's convolutions are slower on a CPU than TensorFlow's own.
-        return all(isinstance(level.steps[-1], keras.layers.Dense) for level in self.encoder)
+        return all(
+            isinstance(level.steps[-1], keras.layers.Dense) for level in self.encoder
+        )
 
     def get_config(self) -> dict[str, Any]:
         noises = [self.input_noise, *(level.noise for level in self.encoder)]
         config = {
             "encoder": self._encoder_config(),
             "noise_std": [noise.level for noise in noises],
-            # These decide what is built. A cost's current weight is in its state.
             "denoising_weights": list(self._initial_weights),
             "combinator": self.combinator,
             "normalization": self.normalization,
-            "target_weight": self.heads[0].weight if self.heads else None,
+            "target_weight": self._target_weight,
             "target_level": self.target_level,
+            "adversarial_weight": self._adversarial_weight,
+            "adversarial_radius": self.adversarial_radius,
         }
         return {**super().get_config(), **config}

@@ -22,7 +22,7 @@ class DecoderLevel(keras.Layer):
     def __init__(
         self, shape: tuple, above: EncoderLevel | None, combinator: str, **kwargs: Any
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(autocast=False, **kwargs)
         self.mirrors = []
         steps = list(enumerate(above.steps)) if above else []
         for i, step in reversed(steps):
@@ -35,15 +35,17 @@ class DecoderLevel(keras.Layer):
         self._outer = (-1, *shape[1:])
         self._inner = (-1, math.prod(shape[1:])) if per_unit else self._outer
         inner = (None, *self._inner[1:])
-        self.normalization = LadderNormalization(dtype=self.dtype_policy)
+        self.normalization = LadderNormalization(dtype=self.variable_dtype)
         self.normalization.build(inner)
-        self.combinator = LadderCombinator(combinator, dtype=self.dtype_policy)
+        self.combinator = LadderCombinator(combinator, dtype=self.variable_dtype)
         self.combinator.build([inner, inner])
         self.built = True
 
     def call(self, lateral: Any, top_down: Any, training: bool = False) -> Any:
         for mirror in self.mirrors:
             top_down = mirror(top_down)
-        top_down = self.normalization(ops.reshape(top_down, self._inner), training=training)
+        top_down = self.normalization(
+            ops.reshape(top_down, self._inner), training=training
+        )
         estimate = self.combinator([ops.reshape(lateral, self._inner), top_down])
         return ops.reshape(estimate, self._outer)

@@ -46,7 +46,9 @@ def group_into_levels(encoder: Sequence[keras.Layer]) -> list[tuple[list, Any]]:
         check_mirrorable(layer)
         waiting.append(layer)
         if isinstance(layer, (*_WEIGHTED, *POOLS, *GLOBAL_POOLS)):
-            groups.append((waiting, getattr(layer, "activation", keras.activations.linear)))
+            groups.append(
+                (waiting, getattr(layer, "activation", keras.activations.linear))
+            )
             waiting = []
     if waiting or not groups:
         raise ValueError(
@@ -62,17 +64,19 @@ class EncoderLevel(keras.Layer):
     def __init__(
         self, steps: list, activation: Any, noise: Corruption, **kwargs: Any
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(autocast=False, **kwargs)
         changes: dict[str, Any] = {}
         self.weighted = isinstance(steps[-1], _WEIGHTED)
         if self.weighted:
             changes = {"use_bias": False, "activation": None}
-            if isinstance(steps[-1].kernel_initializer, keras.initializers.GlorotUniform):
+            if isinstance(
+                steps[-1].kernel_initializer, keras.initializers.GlorotUniform
+            ):
                 changes["kernel_initializer"] = fan_in_normal()
         self.steps = [copy_layer(step, dtype=self.dtype_policy) for step in steps[:-1]]
         self.steps.append(copy_layer(steps[-1], dtype=self.dtype_policy, **changes))
         self.activation = activation
-        self.normalization = LadderNormalization(dtype=self.dtype_policy)
+        self.normalization = LadderNormalization(dtype=self.variable_dtype)
         self.noise = noise
 
     def build(self, input_shape: tuple) -> None:
@@ -91,22 +95,31 @@ class EncoderLevel(keras.Layer):
 
     def _unit_weight(self, name: str, initializer: str) -> keras.Variable:
         return self.add_weight(
-            name=name, shape=self.shapes[-1][-1:], initializer=initializer, autocast=False
+            name=name,
+            shape=self.shapes[-1][-1:],
+            initializer=initializer,
+            autocast=False,
         )
 
     def call(
-        self, paths: list, noisy: tuple[bool, ...] = (False,), training: bool = False
+        self, paths: list, noisy: tuple, remember: tuple, training: bool = False
     ) -> list[State]:
-        """Runs several paths through the shared weights, normalising each alone."""
+        """Runs several paths through the shared weights, normalising each alone.
+
+        For each path, `noisy` says whether to add noise, and `remember` whether
+        its statistics go into the moving averages.
+        """
         # One large matrix product is faster than one a path.
         joined = ops.concatenate(paths) if len(paths) > 1 else paths[0]
         for step in self.steps:
             joined = step(joined)
         ends = list(itertools.accumulate(ops.shape(h)[0] for h in paths))
         states = []
-        for start, end, corrupt in zip([0, *ends], ends, noisy, strict=False):
+        for start, end, corrupt, update in zip(
+            [0, *ends], ends, noisy, remember, strict=False
+        ):
             z, mean, deviation = self.normalization(
-                joined[start:end], training=training, update=not corrupt,
+                joined[start:end], training=training, update=update,
                 return_statistics=True,
             )  # fmt: skip
             z = self.noise(z, training=corrupt)
@@ -131,7 +144,9 @@ class EncoderLevel(keras.Layer):
         for step in self.steps[: -1 if self.weighted else None]:
             inputs = copy_layer(step, dtype=dtype)(inputs)
         if not self.weighted:
-            inputs = layers.Rescaling(scale.tolist(), offset.tolist(), dtype=dtype)(inputs)
+            inputs = layers.Rescaling(scale.tolist(), offset.tolist(), dtype=dtype)(
+                inputs
+            )
             return layers.Activation(self.activation, name=name, dtype=dtype)(inputs)
         linear = self.steps[-1]
         layer = copy_layer(

@@ -1,0 +1,6 @@
+"""scikit-learn classifiers."""
+
+from dnnuo_tf.estimators.classifiers import DNNUOClassifier, LadderClassifier
+from dnnuo_tf.estimators.selection import choose_weight
+
+__all__ = ["DNNUOClassifier", "LadderClassifier", "choose_weight"]

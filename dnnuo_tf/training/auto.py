@@ -1,0 +1,58 @@
+"""The recipes that are chosen from the data."""
+
+import math
+
+import numpy as np
+
+from dnnuo_tf.training.recipes import Recipe
+
+AUTOMATIC = {
+    "auto": "DNNUO with its scaling, network, target and length chosen from the data",
+    "ladder-auto": "The same for a Ladder network",
+}
+
+# With more labels than this a network is a better judge than the committee.
+_MAX_LABELS_A_CLASS_TO_GUESS = 50
+_EPOCH_STEPS = 50
+
+
+def auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
+    """Returns the recipe for scaled rows of `shape` with the class numbers `y`."""
+    n_rows, n_values = shape[0], math.prod(shape[1:])
+    n_labels, n_classes = int(np.sum(y >= 0)), int(y.max()) + 1
+    unlabeled = n_rows - n_labels
+    guess = unlabeled > 0 and n_labels <= _MAX_LABELS_A_CLASS_TO_GUESS * n_classes
+
+    width = int(np.clip(8 * max(math.isqrt(n_values), n_classes), 128, 512))
+    batch_size = min(128, max(n_rows, 16))
+    passes = math.ceil(n_rows / batch_size)
+    steps = int(np.clip(30 * passes, 200, max(2500, 2 * passes)))
+    recipe = Recipe(
+        AUTOMATIC[name],
+        network_options={"widths": (width, width)},
+        guess="committee" if guess else None,
+        scaling="standard",
+        learning_rate=0.004,
+        decay=0.7,
+        epochs=math.ceil(steps / max(passes, _EPOCH_STEPS)),
+        batch_size=batch_size,
+        min_epoch_steps=_EPOCH_STEPS,
+    )
+    # Noise of one deviation a value blurs rows of few values much more.
+    noise = float(np.clip(0.04 * math.sqrt(n_values), 0.05, 0.8))
+    if name == "ladder-auto":
+        return recipe.replace(
+            options={
+                "noise_std": [noise, 0.2, 0.2, 0.2],
+                "denoising_weights": [3, 0.3, 0.1, 0.1],
+            }
+        )
+    # A neighbour graph says little until it has many rows for each class.
+    spectral = unlabeled >= 100 * n_classes
+    return recipe.replace(
+        method="dnnuo",
+        options={"taps": "hidden_1", "weight": 0.3},
+        network_options={"widths": (width, width), "input_noise_std": noise},
+        target="spectral" if spectral else "pca",
+        target_options={"n_components": min(n_classes + 5, 100)} if spectral else {},
+    )

@@ -1,0 +1,106 @@
+"""The papers' networks, as lists of layers that end in a softmax."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from dnnuo_tf.layers import Corruption
+
+
+def mlp(
+    n_classes: int,
+    widths: Sequence[int] = (1000, 500, 250, 250, 250),
+    activation: str = "relu",
+    batch_norm: bool = False,
+    noise_std: float = 0.0,
+    input_noise_std: float = 0.0,
+) -> list[keras.Layer]:
+    """A multilayer perceptron; by default the Ladder paper's six layers.
+
+    A ladder brings its own normalisation and noise. For any other model,
+    `batch_norm` and `noise_std` add them at the same places, and
+    `input_noise_std` sets the input's noise apart.
+    """
+
+    def noise(std: float = noise_std) -> list[keras.Layer]:
+        return [Corruption("gaussian", std)] if std else []
+
+    stack = [layers.Flatten(), *noise(input_noise_std or noise_std)]
+    for number, width in enumerate(widths, 1):
+        name = f"hidden_{number}"
+        if batch_norm:
+            linear = layers.Dense(width, use_bias=False)
+            stack += [
+                linear,
+                layers.BatchNormalization(momentum=0.9, scale=False),
+                *noise(),
+            ]
+            stack.append(layers.Activation(activation, name=name))
+        else:
+            stack += [layers.Dense(width, activation, name=name), *noise()]
+    return [*stack, layers.Dense(n_classes, "softmax")]
+
+
+def conv_fc(n_classes: int) -> list[keras.Layer]:
+    """The Ladder paper's Conv-FC: its MLP, slid over a 28×28 image."""
+    return [
+        layers.Conv2D(1000, 26, activation="relu"),
+        *(layers.Conv2D(width, 1, activation="relu") for width in (500, 250, 250, 250)),
+        layers.Conv2D(n_classes, 1, activation="relu"),
+        layers.GlobalAveragePooling2D(),
+        layers.Activation("softmax"),
+    ]
+
+
+def conv_small(n_classes: int) -> list[keras.Layer]:
+    """The Ladder paper's Conv-Small."""
+    return [
+        layers.ZeroPadding2D(4),
+        layers.Conv2D(32, 5, activation="relu"),
+        layers.MaxPooling2D(2),
+        layers.Conv2D(64, 3, activation="relu"),
+        layers.ZeroPadding2D(2),
+        layers.Conv2D(64, 3, activation="relu"),
+        layers.MaxPooling2D(2),
+        layers.Conv2D(128, 3, activation="relu"),
+        layers.Conv2D(n_classes, 1, activation="relu"),
+        layers.GlobalAveragePooling2D(),
+        layers.Dense(n_classes, "softmax"),
+    ]
+
+
+def alexnet(
+    n_classes: int, width: float = 1.0, activation: str = "relu", stride: int = 4
+) -> list[keras.Layer]:
+    """The DNNUO paper's CNN: six convolutions and three dense layers, with dropout.
+
+    The paper gives no sizes, so these are AlexNet's, with one more convolution.
+
+    Args:
+        n_classes: The size of the output.
+        width: Multiplies the number of filters and of hidden units.
+        activation: The paper's equations use `"sigmoid"`.
+        stride: Of the first convolution: 4 suits 224×224 images, and 1 or 2
+            small ones. Any image size is accepted.
+    """
+
+    def conv(filters: int, size: int, step: int = 1) -> keras.Layer:
+        filters = max(round(filters * width), 1)
+        return layers.Conv2D(filters, size, step, "same", activation=activation)
+
+    def pool() -> keras.Layer:
+        return layers.MaxPooling2D(3, 2, "same")
+
+    units = max(round(4096 * width), 1)
+    return [
+        *(conv(96, 3 * stride - 1, stride), pool(), conv(256, 5), pool()),
+        *(conv(384, 3), conv(384, 3), conv(384, 3), conv(256, 3), pool()),
+        layers.Flatten(),
+        *(layers.Dense(units, activation, name="hidden_1"), layers.Dropout(0.5)),
+        *(layers.Dense(units, activation, name="hidden_2"), layers.Dropout(0.5)),
+        layers.Dense(n_classes, "softmax"),
+    ]
+
+
+NETWORKS = {f.__name__: f for f in (mlp, conv_fc, conv_small, alexnet)}

@@ -1,0 +1,60 @@
+"""A user's pretrained network under a new head."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from dnnuo_tf import layers, models
+from dnnuo_tf.models import graph
+from dnnuo_tf.models.backbone import check_backbone, check_input_shape
+from dnnuo_tf.training.recipes import Recipe
+from dnnuo_tf.training.trainer import train
+
+
+def feature_extractor(backbone: keras.Model, row_shape: tuple[int, ...]) -> keras.Model:
+    """Returns a copy of `backbone` from raw rows to one vector a row."""
+    copy = keras.models.clone_model(check_backbone(backbone))
+    if not copy.built:
+        raise ValueError("The backbone has no weights yet; give it an `Input`.")
+    copy.set_weights(backbone.get_weights())
+    inputs = x = keras.Input(row_shape, name="inputs")
+    wanted = copy.inputs[0].shape[1:]
+    if len(wanted) == len(row_shape) == 3:
+        if row_shape[2] == 1 and wanted[2] == 3:
+            x = keras.layers.Concatenate()([x] * 3)
+        if None not in wanted[:2] and wanted[:2] != row_shape[:2]:
+            x = keras.layers.Resizing(*wanted[:2])(x)
+    check_input_shape((None, *wanted), x.shape)
+    if len(copy.outputs) != 1:
+        raise ValueError(
+            f"The backbone must have one output. Received: {len(copy.outputs)}"
+        )
+    for layer in graph.walk(copy).values():
+        # Statistics of a few small batches would undo the pretraining.
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = False
+    x = graph.for_inference(copy)(x)
+    if positions := tuple(range(1, len(x.shape) - 1)):
+        x = keras.ops.mean(x, axis=positions)
+    return keras.Model(inputs, x, name="backbone")
+
+
+def fine_tune(
+    model: keras.Model,
+    x: Any,
+    y: np.ndarray,
+    features: np.ndarray,
+    epochs: int,
+    **options: Any,
+) -> None:
+    """Trains `model`, a backbone under a trained head, a little and as a whole.
+
+    The backbone's output keeps predicting the principal components of its
+    first `features`, which stops a few labels from erasing what it knew.
+    """
+    target = layers.PCATarget()
+    target.adapt(features)
+    whole = models.DNNUO(model, None, taps="backbone", seed=options["seed"])
+    recipe = Recipe(learning_rate=2e-5, decay=0.5, epochs=epochs, batch_size=16)
+    train(recipe, x, y, model=whole, targets=target.transform(features), **options)

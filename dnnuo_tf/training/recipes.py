@@ -1,0 +1,207 @@
+"""Named training recipes, as data."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A network, its unsupervised terms, and how to train it.
+
+    The input's shape and the number of classes come from the data.
+
+    Attributes:
+        description: One line for the list of recipes.
+        method: A key of `dnnuo_tf.training.methods.METHODS`.
+        options: Arguments of the method's model.
+        network: The name of a function in `dnnuo_tf.training.networks`.
+        network_options: Its arguments.
+        target: `"pca"`, `"spectral"` or `None`.
+        target_options: The target layer's arguments.
+        guess: `"graph"` or `"committee"` to begin by guessing labels.
+        guess_share: The share of each class's guesses to use, the surest first.
+        guess_epochs: For how many epochs they count as labels; `None` for all.
+        scaling: How inputs are scaled: `"range"` to [0, 1], or `"standard"`.
+        image_size: `(height, width)` at which to read image files, if fixed.
+        learning_rate: Adam's.
+        decay: The last share of training, over which the rate falls linearly to 0.
+        epochs: Passes over all rows.
+        batch_size: Labelled rows a step, and unlabelled ones too.
+        min_epoch_steps: On small data, an epoch repeats passes up to this length.
+    """
+
+    description: str = ""
+    method: str = "ladder"
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    network: str = "mlp"
+    network_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    target: str | None = None
+    target_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    guess: str | None = None
+    guess_share: float = 1.0
+    guess_epochs: int | None = None
+    scaling: str = "range"
+    image_size: tuple[int, int] | None = None
+    learning_rate: float = 0.002
+    decay: float = 1 / 3
+    epochs: int = 150
+    batch_size: int = 100
+    min_epoch_steps: int = 1
+
+    def replace(self, **changes: Any) -> "Recipe":
+        """Returns a copy with some attributes changed."""
+        return dataclasses.replace(self, **changes)
+
+    def labels_only(self) -> "Recipe":
+        """Returns the same network and schedule without any unsupervised term."""
+        plain = self.replace(target=None, guess=None)
+        if self.method != "ladder":
+            return plain.replace(method="supervised", options={})
+        noise = {k: v for k, v in self.options.items() if k == "noise_std"}
+        return plain.replace(options={**noise, "denoising_weights": 0})
+
+    def with_weight(self, weight: float) -> "Recipe":
+        """Returns a copy with another λ; for a ladder, a multiple of its own."""
+        if self.method != "ladder":
+            return self.replace(options={**self.options, "weight": weight})
+        weights = np.multiply(weight, self.options["denoising_weights"]).tolist()
+        return self.replace(options={**self.options, "denoising_weights": weights})
+
+
+def _ladder(
+    description: str, weights: Any, network: str = "mlp", **options: Any
+) -> Recipe:
+    options = {"denoising_weights": weights, **options}
+    return Recipe(description, options=options, network=network)
+
+
+def _paper_table() -> dict[str, Recipe]:
+    """The Ladder paper's MNIST recipes, by form and number of labels."""
+    full = {"50": (2000, 20, 0.1), "": (1000, 10, 0.1)}
+    full |= {"1000": (2000, 20, 0.1), "all": (1000, 1, 0.01)}
+    partial = {"": (5000, 0.5), "1000": (2000, 10), "all": (2000, 2)}
+    recipes = {}
+    for labels, (first, second, rest) in full.items():
+        suffix, count = f"-{labels}".rstrip("-"), f"{labels or 100} labels"
+        recipes[f"ladder-paper{suffix}"] = _ladder(
+            f"The Ladder paper's full model, {count}",
+            [first, second, *[rest] * 5],
+            noise_std=[0.3, *[0.2] * 6] if labels == "1000" else 0.3,
+        )
+        if labels in partial:
+            bottom, top = partial[labels]
+            recipes[f"ladder-bottom{suffix}"] = _ladder(
+                f"Denoising cost on the input only, {count}", [bottom, *[0] * 6]
+            )
+            recipes[f"ladder-gamma{suffix}"] = _ladder(
+                f"The Γ form: denoising cost on the output only, {count}",
+                [*[0] * 6, top],
+            )
+    return recipes
+
+
+_FULL = [1000, 10, *[0.1] * 5]
+
+# The ladder's MLP, noise and normalisation, for the methods that take a backbone.
+_FEW_LABELS = Recipe(network_options={"batch_norm": True, "noise_std": 0.3}, epochs=3)
+_LAST_HIDDEN = {"taps": "hidden_5", "weight": 20.0}
+_DNNUO_PAPER = Recipe(
+    method="dnnuo",
+    target="pca",
+    learning_rate=0.001,
+    epochs=10,
+    batch_size=32,
+    min_epoch_steps=40,
+    decay=0.5,
+)
+_DENOISER = Recipe(
+    options={"noise": "gaussian", "level": 0.3},
+    network_options={"widths": (500, 250)},
+    epochs=10,
+)
+
+RECIPES: dict[str, Recipe] = {
+    "ladder-best": Recipe(
+        "The lowest error we reach on permutation-invariant MNIST",
+        options={"denoising_weights": _FULL, "adversarial_weight": 1.5},
+        guess="graph",
+        guess_share=0.8,
+        guess_epochs=1,
+        learning_rate=0.005,
+        decay=0.7,
+        epochs=25,
+    ),
+    **_paper_table(),
+    "ladder-supervised": _ladder(
+        "The Ladder paper's labels-only baseline", 0, noise_std=[0.3, *[0.5] * 6]
+    ),
+    "ladder-talk": _ladder(
+        "The earlier form of Raiko's talk, 100 labels",
+        _FULL,
+        combinator="sigmoid",
+        normalization="corrupted",
+    ),
+    "ladder-additive": _ladder(
+        "The talk's form without modulated lateral connections",
+        _FULL,
+        combinator="additive",
+        normalization="corrupted",
+    ),
+    "ladder-conv-fc": _ladder(
+        "The Ladder paper's Conv-FC, for 28×28 images", [*_FULL, 0.1], "conv_fc"
+    ),
+    "ladder-conv-small": _ladder(
+        "The Ladder paper's Conv-Small, in the Γ form", [*[0] * 9, 1], "conv_small"
+    ),
+    "dnnuo-cnn": _DNNUO_PAPER.replace(
+        description="The DNNUO paper's AlexNet-style CNN, for 224×224 images",
+        network="alexnet",
+        image_size=(224, 224),
+        learning_rate=0.0001,
+    ),
+    "dnnuo-mlp": _DNNUO_PAPER.replace(
+        description="The DNNUO paper's six-layer MLP",
+        network_options={"widths": (256,) * 5},
+        scaling="standard",
+    ),
+    "dnnuo-pca": _FEW_LABELS.replace(
+        description="DNNUO for few labels, with principal components as targets",
+        method="dnnuo",
+        options=_LAST_HIDDEN,
+        target="pca",
+        target_options={"n_components": 20},
+    ),
+    "dnnuo-spectral": _FEW_LABELS.replace(
+        description="DNNUO for few labels, with Laplacian eigenmaps as targets",
+        method="dnnuo",
+        options=_LAST_HIDDEN,
+        target="spectral",
+    ),
+    "supervised": _FEW_LABELS.replace(
+        description="The labels alone", method="supervised"
+    ),
+    "pseudo-labeling": _FEW_LABELS.replace(
+        description="Self-training on gradually rounded predictions",
+        method="pseudo-labeling",
+    ),
+    "co-training": _FEW_LABELS.replace(
+        description="Two networks, each on half of the values, that teach each other",
+        method="co-training",
+    ),
+    "stacked-denoising": Recipe(
+        "Denoising autoencoders layer by layer, then fine-tuning",
+        method="stacked-denoising",
+        options={"pretrain_epochs": 3},
+        learning_rate=0.0002,
+        epochs=1,
+    ),
+    "autoencoder": _DENOISER.replace(
+        description="A denoising autoencoder; not a classifier", method="autoencoder"
+    ),
+    "gsn": _DENOISER.replace(
+        description="A generative stochastic network; not a classifier", method="gsn"
+    ),
+}

@@ -1,0 +1,59 @@
+"""The choice of `tf.distribute` strategy, and what several workers need."""
+
+import contextlib
+import json
+import os
+from typing import Any
+
+import keras
+
+
+def _cluster() -> dict[str, Any]:
+    return json.loads(os.environ.get("TF_CONFIG") or "{}")
+
+
+def is_chief() -> bool:
+    """Whether this process is the one that writes files."""
+    config = _cluster()
+    task = config.get("task", {})
+    leader = "chief" if "chief" in config.get("cluster", {}) else "worker"
+    return task.get("type", leader) == leader and int(task.get("index", 0)) == 0
+
+
+def multi_worker_strategy(**kwargs: Any) -> Any:
+    """Returns a `MultiWorkerMirroredStrategy` under which Keras's `fit` works.
+
+    `fit` asks a strategy to reduce a whole nested batch, and scalar logs along
+    an axis, neither of which the stock `reduce` accepts.
+    """
+    import tensorflow as tf
+
+    class Strategy(tf.distribute.MultiWorkerMirroredStrategy):
+        def reduce(self, reduce_op: Any, value: Any, axis: int | None = None) -> Any:
+            stock = super().reduce
+
+            def reduce_one(leaf: Any) -> Any:
+                local = self.experimental_local_results(leaf)[0]
+                if tf.nest.is_nested(value):
+                    return local  # A batch, of which `fit` needs only the shapes.
+                return stock(reduce_op, leaf, axis if local.shape.rank else None)
+
+            return tf.nest.map_structure(reduce_one, value)
+
+    return Strategy(**kwargs)
+
+
+def distribution_scope() -> contextlib.AbstractContextManager:
+    """Returns a scope for all workers in `TF_CONFIG`, or all visible GPUs.
+
+    Call it before any other TensorFlow operation.
+    """
+    if keras.config.backend() != "tensorflow":
+        return contextlib.nullcontext()
+    import tensorflow as tf
+
+    if sum(map(len, _cluster().get("cluster", {}).values())) > 1:
+        return multi_worker_strategy().scope()
+    if len(tf.config.list_logical_devices("GPU")) > 1:
+        return tf.distribute.MirroredStrategy().scope()
+    return contextlib.nullcontext()
