@@ -121,9 +121,10 @@ class PartlyLabeled:
             )
         kept, held_out = index[:cut], index[cut:]
         pool = np.delete(np.arange(rows.count_rows(self.x)), held_out)
+        y = rows.take(self.y, kept)
         sampler = BatchSampler(
             rows.view(self.x, kept),
-            rows.take(self.y, kept),
+            y.astype(int) if rule.n_classes and y is not None and not (y % 1).any() else y,
             rows.view(self.x, pool) if len(pool) > len(kept) else None,
             sample_weight=rows.take(self.sample_weight, kept),
             targets=rows.take(self.targets, pool),

@@ -30,8 +30,9 @@ def neighbor_search(points: np.ndarray) -> Search:
 
     def search(queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         distances, rows = index.search(queries, k)
-        short = rows[:, -1] < 0  # The probed cells held fewer than k points.
-        distances[short], rows[short] = exact.search(queries[short], k)
+        # The probed cells may hold fewer than k points; faiss crashes on no queries.
+        if (short := rows[:, -1] < 0).any():
+            distances[short], rows[short] = exact.search(queries[short], k)
         return np.maximum(distances, 0), rows
 
     return search

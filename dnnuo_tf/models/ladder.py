@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,10 +42,11 @@ class LadderNetwork(TargetedModel):
             network, which makes its own weights.
         noise_std: The noise's standard deviation, one number or one a level.
         denoising_weights: λ for each level, from the input up. By default
-            `[1000, 10, 0.1, 0.1, ...]`. Only the first gives the bottom-only
-            form, only the last the Γ form, and none the supervised baseline,
-            which ignores unlabelled rows. No level of the decoder is built
-            below the lowest weight above 0.
+            the paper's `[1000, 10, 0.1, 0.1, ...]`, the first two reduced in
+            proportion if those levels have fewer than its 784 and 1,000 units.
+            Only the first gives the bottom-only form, only the last the Γ
+            form, and none the supervised baseline, which ignores unlabelled
+            rows. No decoder level is built below the lowest weight above 0.
         combinator: The kind of `LadderCombinator`.
         normalization: Whose batch statistics normalise `ẑ`: the `"clean"`
             path's, as in the paper, or the `"corrupted"` one's, as in Raiko's talk.
@@ -88,6 +90,7 @@ class LadderNetwork(TargetedModel):
         encoder = list(getattr(encoder, "layers", encoder))
         groups = group_into_levels(encoder)
         count, what = len(groups) + 1, "level, the input included"
+        self._default_weights = denoising_weights is None
         if denoising_weights is None:
             denoising_weights = [1000, 10, *[0.1] * count][:count]
         weights = arguments.one_each(
@@ -165,6 +168,10 @@ class LadderNetwork(TargetedModel):
             raise ValueError(
                 "`adversarial_weight` needs an encoder that ends in a softmax."
             )
+        if self._default_weights:
+            # The paper's weights on few units would drown the labels.
+            for cost, shape, units in zip(self.costs, shapes, (784, 1000), strict=False):
+                cost.weight *= min(math.prod(shape[1:]) / units, 1)
         above = [*self.encoder, None]
         lowest = min(self._cost_levels, default=len(shapes))
         self.decoder.extend(
@@ -307,7 +314,7 @@ class LadderNetwork(TargetedModel):
         config = {
             "encoder": self._encoder_config(),
             "noise_std": [noise.level for noise in noises],
-            "denoising_weights": list(self._initial_weights),
+            "denoising_weights": None if self._default_weights else self._initial_weights,
             "combinator": self.combinator,
             "normalization": self.normalization,
             "target_weight": self._target_weight,

@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+
+from dnnuo_tf.training import is_chief
+from tests.helpers import python
+
+# One compiled epoch with noise off, on two devices and on one.
+COMPARE = """
+from tests.helpers import *
+x, y, _ = blobs()
+makers = [
+    lambda: ladder(noise_std=0, combinator="sigmoid"),
+    CLASSIFIERS["dnnuo"],
+    CLASSIFIERS["pseudo_labeling"],
+]
+for make in makers:
+    results = []
+    for context in scope(), contextlib.nullcontext():
+        keras.utils.set_random_seed(0)
+        with context:
+            model = make()
+            model.compile(keras.optimizers.SGD(0.02), LOSS)
+            logs = model.fit(x, y, batch_size=16, verbose=0).history
+        results.append((model, logs))
+    assert_same_weights(results[0][0], results[1][0], 1e-4)
+    for name, value in results[1][1].items():
+        np.testing.assert_allclose(results[0][1][name], value, rtol=1e-3)
+    print("equal")
+"""
+
+MIRRORED = """
+import contextlib
+import tensorflow as tf
+two = [tf.config.LogicalDeviceConfiguration()] * 2
+tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+scope = strategy.scope
+"""
+
+REPLICAS = """
+with scope():
+    corrupt = dn.layers.Corruption()
+data = dn.data.semi_supervised_dataset(x[:12], y[:12], x, 16)
+batch = next(iter(strategy.experimental_distribute_dataset(data)))[0]
+first, second = strategy.experimental_local_results(batch)
+assert {tuple(part.shape) for part in (*first.values(), *second.values())} == {(8, 6)}
+assert not np.array_equal(first["unlabeled"], second["unlabeled"])
+draw = tf.function(lambda: strategy.run(lambda: corrupt(tf.zeros((5000, 2)), training=True)))
+draws = [d.numpy().ravel() for _ in range(2) for d in strategy.experimental_local_results(draw())]
+print(np.abs(np.corrcoef(draws) - np.eye(4)).max() < 0.05)
+"""
+
+DATA_PARALLEL = """
+import contextlib, keras
+assert len(keras.distribution.list_devices()) == 2
+scope = keras.distribution.DataParallel().scope
+"""
+
+
+@pytest.mark.tensorflow
+def test_mirrored_replicas_match_one_device_and_have_their_own_rows_and_noise():
+    assert python(MIRRORED + COMPARE + REPLICAS).split() == ["equal"] * 3 + ["True"]
+
+
+def test_data_parallel_on_jax_matches_one_device():
+    flags = "--xla_force_host_platform_device_count=2"
+    output = python(DATA_PARALLEL + COMPARE, KERAS_BACKEND="jax", XLA_FLAGS=flags)
+    assert output.split() == ["equal"] * 3
+
+
+@pytest.mark.parametrize(
+    ("jobs", "task", "expected"),
+    [(["worker"], 0, True), (["worker"], 1, False), (["chief", "worker"], 0, False)],
+)
+def test_who_is_chief(jobs, task, expected, monkeypatch):
+    config = {"cluster": dict.fromkeys(jobs, []), "task": {"type": "worker", "index": task}}
+    monkeypatch.setenv("TF_CONFIG", json.dumps(config))
+    assert is_chief() is expected
