@@ -10,8 +10,12 @@ from pathlib import Path
 
 import keras
 import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.semi_supervised import LabelSpreading
 
 from benchmarks import records
+from benchmarks.baselines import GaussianMixtureClassifier
 from dnnuo_tf.data.examples import hide_labels
 from dnnuo_tf.data.mnist import load_fashion_mnist, load_mnist
 from dnnuo_tf.training.checkpoint import Checkpoint
@@ -19,6 +23,12 @@ from dnnuo_tf.training.recipes import RECIPES
 from dnnuo_tf.training.trainer import train
 
 LOADERS = {"mnist": load_mnist, "fashion": load_fashion_mnist}
+CLASSICAL = {
+    "label-spreading": lambda: LabelSpreading(
+        "knn", n_neighbors=10, alpha=0.99, max_iter=100
+    ),
+    "gaussian-mixture": lambda: GaussianMixtureClassifier(random_state=0),
+}
 
 
 def load(data: str, labels: int, seed: int, validation: bool = False) -> tuple:
@@ -45,14 +55,14 @@ class Curve(keras.callbacks.Callback):
     def __init__(self, path: Path, x: np.ndarray, y: np.ndarray, every: int) -> None:
         super().__init__()
         self.path, self.x, self.y, self.every = path, x, y, every
-        self.cpu_seconds = 0.0
+        self.seconds = 0.0
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
         if epoch < 10 or (epoch + 1) % self.every == 0:
-            start = time.process_time()
+            start = time.perf_counter()
             with self.path.open("a") as file:
                 print(epoch + 1, error(self.model, self.x, self.y), file=file)
-            self.cpu_seconds += time.process_time() - start
+            self.seconds += time.perf_counter() - start
 
     def points(self) -> list:
         pairs = {int(epoch): value for epoch, value in np.loadtxt(self.path, ndmin=2)}
@@ -60,27 +70,44 @@ class Curve(keras.callbacks.Callback):
 
 
 def run(
-    name: str, data: str, labels: int, seed: int, epochs: int | None, validation: bool
+    name: str,
+    data: str,
+    labels: int,
+    seed: int,
+    epochs: int | None,
+    validation: bool,
+    timed: bool,
 ):
-    recipe = RECIPES[name]
-    recipe = recipe.replace(epochs=epochs or recipe.epochs)
+    recipe = RECIPES.get(name)
+    recipe = recipe and recipe.replace(epochs=epochs or recipe.epochs)
     key = {"recipe": name, "data": data, "labels": labels, "seed": seed}
-    key |= {"epochs": recipe.epochs, "split": "validation" if validation else "test"}
+    key |= {
+        "epochs": recipe and recipe.epochs,
+        "split": "validation" if validation else "test",
+    }
     if records.read("mnist", **key):
         return
     x, y, x_test, y_test = load(data, labels, seed, validation)
+    if name in CLASSICAL:
+        start = time.perf_counter()
+        pipeline = make_pipeline(PCA(50, random_state=seed), CLASSICAL[name]())
+        pipeline.fit(x.reshape(len(x), -1), y)
+        seconds = round(time.perf_counter() - start) if timed else None
+        wrong = 1 - pipeline.score(x_test.reshape(len(x_test), -1), y_test)
+        records.append("mnist", **key, error=round(100 * wrong, 2), seconds=seconds)
+        return
     folder = Path(tempfile.gettempdir(), "dnnuo-" + "-".join(map(str, key.values())))
     folder.mkdir(exist_ok=True)
     checkpoint, curve = Checkpoint(folder), Curve(folder / "curve", x_test, y_test, 5)
     resumed = curve.path.exists()
-    start = time.process_time()
+    start = time.perf_counter()
     model = train(recipe, x, y, seed=seed, callbacks=[curve, checkpoint], verbose=0)
-    seconds = round(time.process_time() - start - curve.cpu_seconds)
+    seconds = round(time.perf_counter() - start - curve.seconds)
     records.append(
         "mnist",
         **key,
         error=error(model, x_test, y_test),
-        cpu_seconds=None if resumed else seconds,
+        seconds=seconds if timed and not resumed else None,
         curve=curve.points(),
     )
     checkpoint.delete()
@@ -95,7 +122,8 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--timed", action="store_true", help="nothing else is running")
     a = parser.parse_args()
     for seed in a.seeds:
         for name in a.recipes:
-            run(name, a.data, a.labels, seed, a.epochs, a.validation)
+            run(name, a.data, a.labels, seed, a.epochs, a.validation, a.timed)

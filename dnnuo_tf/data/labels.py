@@ -22,6 +22,11 @@ UNLABELED_IN_BATCH = (
 )
 
 
+def loss_name(loss: Any) -> str:
+    """Returns the name of a loss given as a string, a function or an object."""
+    return str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
+
+
 @dataclasses.dataclass(frozen=True)
 class LabelRule:
     """How to read labels.
@@ -38,7 +43,7 @@ class LabelRule:
         """Decides from the loss, or else the dtype, whether `y` holds class numbers."""
         if y is None:
             return cls()
-        name = str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
+        name = loss_name(loss)
         if "crossentropy" in name:
             numbers = "sparse" in name or "binary" in name
         else:

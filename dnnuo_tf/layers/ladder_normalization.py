@@ -22,7 +22,8 @@ class LadderNormalization(keras.layers.Layer):
             right after a few steps.
         epsilon: Added to the variance.
         synchronized: Whether batch statistics span the replicas of a
-            `tf.distribute` strategy.
+            `tf.distribute` strategy. Keras then loses any loss that was added
+            earlier in the pass, so put such layers after this one.
 
     Call arguments:
         inputs: Tensor of rank 2 or more.
@@ -42,7 +43,7 @@ class LadderNormalization(keras.layers.Layer):
         self,
         momentum: float = 0.99,
         epsilon: float = 1e-10,
-        synchronized: bool = True,
+        synchronized: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})

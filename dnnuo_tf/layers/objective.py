@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from dnnuo_tf.layers import arguments
+from dnnuo_tf.layers import arguments, replicas
 
 
 class FiniteSteps(keras.metrics.Metric):
@@ -107,7 +107,7 @@ class Objective(keras.layers.Layer):
     def add_cost(self, cost: Any) -> None:
         """Adds a scalar cost, already averaged over the batch."""
         term = self._factor * ops.cast(cost, self.variable_dtype)
-        self.add_loss(term)
+        self.add_loss(replicas.mark_own(term))
         self.term.record(term)
 
     def compute_output_spec(self, inputs: Any, **kwargs: Any) -> keras.KerasTensor:

@@ -47,11 +47,11 @@ class PseudoLabelCost(Objective):
         progress = (
             ops.minimum(self.steps / self.ramp_steps, 1) if self.ramp_steps else 1
         )
+        if training:
+            self.steps.assign(self.steps + 1)
         exponent = 1 + progress * (self.sharpness - 1)
         label = ops.stop_gradient(ops.softmax(exponent * guess))
         self.add_cost(-progress * ops.mean(ops.sum(label * prediction, axis=-1)))
-        if training:
-            self.steps.assign(self.steps + 1)
         return inputs[0]
 
     def settings(self) -> dict[str, Any]:

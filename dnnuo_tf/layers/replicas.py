@@ -27,3 +27,26 @@ def mean_over_replicas(value: Any) -> Any:
     """Returns the mean of `value` over all replicas, differentiably."""
     context = _context()
     return context.all_reduce("MEAN", value) if context else value
+
+
+def mark_own(loss: Any) -> Any:
+    """Notes on a loss which replica computed it."""
+    if context := _context():
+        loss.replica_context = context
+    return loss
+
+
+def is_own(loss: Any) -> bool:
+    """Whether a loss is not marked as another replica's."""
+    return getattr(loss, "replica_context", None) in (None, _context())
+
+
+def wait_for_all() -> None:
+    """Lets every replica reach this point of the trace before any goes on.
+
+    Replicas take turns, switching wherever a weight is assigned, and each
+    clears Keras's shared list of losses as it starts. So no loss may be added
+    before the first switch if another switch follows.
+    """
+    if context := _context():
+        context.merge_call(lambda strategy: None)

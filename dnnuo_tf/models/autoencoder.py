@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.layers import Corruption, Mirror, arguments, noise
+from dnnuo_tf.layers import Corruption, Mirror, arguments, noise, replicas
 from dnnuo_tf.layers.mirror import check_mirrorable
 from dnnuo_tf.layers.penalty import Penalty
 from dnnuo_tf.layers.target import embed_rows
@@ -130,6 +130,7 @@ class Autoencoder(SemiSupervisedModel):
         return code if code.shape[-1] == width else code[..., :width]
 
     def call(self, inputs: Any, training: bool = False) -> Any:
+        replicas.wait_for_all()
         x = self._corrupt(ops.cast(Batch.of(inputs).pool, self.compute_dtype), training)
         code = self.encoder(x, training=training)
         if training and "sparsity" in self.penalties:

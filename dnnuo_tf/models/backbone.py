@@ -55,11 +55,3 @@ def mixed_policy(backbone: keras.Model) -> Any:
     """Returns the backbone's mixed-precision policy, which loss scaling must know."""
     policies = (layer.dtype_policy for layer in graph.walk(backbone).values())
     return next((p for p in policies if p.compute_dtype != p.variable_dtype), None)
-
-
-def probabilities(outputs: Any, loss: Any) -> Any:
-    """Returns a classifier's outputs as float32 probabilities, one a class."""
-    outputs, binary = keras.ops.cast(outputs, "float32"), outputs.shape[-1] == 1
-    if getattr(loss, "from_logits", False):
-        outputs = keras.ops.sigmoid(outputs) if binary else keras.ops.softmax(outputs)
-    return keras.ops.append(1 - outputs, outputs, -1) if binary else outputs

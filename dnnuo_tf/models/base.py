@@ -11,8 +11,10 @@ import numpy as np
 from dnnuo_tf.data import rows
 from dnnuo_tf.data.feed import Feed, PartlyLabeled, shapes_of
 from dnnuo_tf.data.labels import LabelRule
+from dnnuo_tf.layers import replicas
 from dnnuo_tf.layers.objective import FiniteSteps, LossTerm
 from dnnuo_tf.models.callbacks import FeedCallback, RowOrder, StopOnNaN
+from dnnuo_tf.models.losses import keep_gradient
 
 
 class Batch(NamedTuple):
@@ -246,6 +248,11 @@ class SemiSupervisedModel(keras.Model):
                 x, y, batch_size, verbose, sample_weight, *args, **kwargs
             )
 
+    @property
+    def losses(self) -> list:
+        # Replicas that wait for each other's statistics share Keras's list.
+        return [loss for loss in super().losses if replicas.is_own(loss)]
+
     def compute_loss(
         self,
         x: Any = None,
@@ -256,6 +263,7 @@ class SemiSupervisedModel(keras.Model):
     ) -> Any:
         stock = super().compute_loss
         outputs = self._supervised_outputs(y_pred) if training else [y_pred]
+        outputs = [keep_gradient(output, self.loss) for output in outputs]
         loss = sum(stock(x, y, o, sample_weight, training) for o in outputs) / len(
             outputs
         )

@@ -11,9 +11,9 @@ from dnnuo_tf.models.backbone import (
     check_backbone,
     check_input_shape,
     mixed_policy,
-    probabilities,
 )
 from dnnuo_tf.models.base import Batch, SemiSupervisedModel
+from dnnuo_tf.models.losses import probabilities
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")

@@ -256,7 +256,7 @@ class LadderNetwork(TargetedModel):
             return estimate
         # The floor acts only on a batch of very few rows, whose deviation can
         # be near zero and would make the cost explode.
-        floor = 0.1 * self.encoder[level - 1].normalization.moving_deviation
+        floor = 0.25 * self.encoder[level - 1].normalization.moving_deviation
         estimate = ops.cast(estimate, self.variable_dtype)
         return (estimate - state.mean) * (1 / ops.maximum(state.deviation, floor))
 

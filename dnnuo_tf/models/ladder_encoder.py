@@ -76,7 +76,7 @@ class EncoderLevel(keras.Layer):
         self.steps = [copy_layer(step, dtype=self.dtype_policy) for step in steps[:-1]]
         self.steps.append(copy_layer(steps[-1], dtype=self.dtype_policy, **changes))
         self.activation = activation
-        self.normalization = LadderNormalization(dtype=self.variable_dtype)
+        self.normalization = LadderNormalization(synchronized=True, dtype=self.variable_dtype)
         self.noise = noise
 
     def build(self, input_shape: tuple) -> None:

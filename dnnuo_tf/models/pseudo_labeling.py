@@ -4,8 +4,8 @@ import keras
 
 from dnnuo_tf.layers import PseudoLabelCost
 from dnnuo_tf.models import graph
-from dnnuo_tf.models.backbone import probabilities
 from dnnuo_tf.models.base import Batch
+from dnnuo_tf.models.losses import probabilities
 from dnnuo_tf.models.supervised import Supervised
 
 

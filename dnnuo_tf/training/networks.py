@@ -84,21 +84,23 @@ def alexnet(
         stride: Of the first convolution: 4 suits 224×224 images, and 1 or 2
             small ones. Any image size is accepted.
     """
+    initializer = "he_normal" if activation == "relu" else "glorot_uniform"
+    hidden = {"activation": activation, "kernel_initializer": initializer}
 
     def conv(filters: int, size: int, step: int = 1) -> keras.Layer:
         filters = max(round(filters * width), 1)
-        return layers.Conv2D(filters, size, step, "same", activation=activation)
+        return layers.Conv2D(filters, size, step, "same", **hidden)
 
-    def pool() -> keras.Layer:
-        return layers.MaxPooling2D(3, 2, "same")
+    def pool(number: int) -> keras.Layer:
+        return layers.MaxPooling2D(3, 2, "same", name=f"pool_{number}")
 
     units = max(round(4096 * width), 1)
     return [
-        *(conv(96, 3 * stride - 1, stride), pool(), conv(256, 5), pool()),
-        *(conv(384, 3), conv(384, 3), conv(384, 3), conv(256, 3), pool()),
+        *(conv(96, 3 * stride - 1, stride), pool(1), conv(256, 5), pool(2)),
+        *(conv(384, 3), conv(384, 3), conv(384, 3), conv(256, 3), pool(3)),
         layers.Flatten(),
-        *(layers.Dense(units, activation, name="hidden_1"), layers.Dropout(0.5)),
-        *(layers.Dense(units, activation, name="hidden_2"), layers.Dropout(0.5)),
+        *(layers.Dense(units, name="hidden_1", **hidden), layers.Dropout(0.5)),
+        *(layers.Dense(units, name="hidden_2", **hidden), layers.Dropout(0.5)),
         layers.Dense(n_classes, "softmax"),
     ]
 

@@ -12,6 +12,15 @@ def _cluster() -> dict[str, Any]:
     return json.loads(os.environ.get("TF_CONFIG") or "{}")
 
 
+def most_steps_per_call() -> int:
+    """Returns the `steps_per_execution` to use; Keras's loop fails with replicas."""
+    if keras.config.backend() != "tensorflow":
+        return 50
+    import tensorflow as tf
+
+    return 1 if tf.distribute.get_strategy().num_replicas_in_sync > 1 else 50
+
+
 def is_chief() -> bool:
     """Whether this process is the one that writes files."""
     config = _cluster()

@@ -16,6 +16,7 @@ from dnnuo_tf.training.guesses import guess_labels
 from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import RECIPES, Recipe
 from dnnuo_tf.training.schedules import GuessedLabels, LateLinearDecay
+from dnnuo_tf.training.strategy import most_steps_per_call
 
 # Shorter runs end before XLA's compilation pays off.
 _MIN_STEPS_FOR_XLA = 2000
@@ -99,7 +100,7 @@ def train(
         model.compile(
             keras.optimizers.Adam(rate, epsilon=1e-8),
             "mse" if arrays.y is None else "sparse_categorical_crossentropy",
-            steps_per_execution=min(len(sampler), 50),
+            steps_per_execution=min(len(sampler), most_steps_per_call()),
             jit_compile="auto" if steps >= _MIN_STEPS_FOR_XLA else False,
         )
         model.fit(sampler, epochs=recipe.epochs, callbacks=callbacks, **fit_options)

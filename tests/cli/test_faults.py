@@ -71,12 +71,10 @@ def test_a_full_disk_leaves_earlier_models_and_no_half_version(unbroken, tmp_pat
 
 def test_a_nan_loss_is_named_and_nothing_is_exported(tmp_path):
     np.savez(tmp_path / "d.npz", x=X, y=Y)
-    # Fine-tuning takes this backbone's square root through zero.
-    inputs = keras.Input((6,))
-    root = keras.ops.sqrt(keras.layers.Dense(4, kernel_initializer="zeros")(inputs))
-    keras.Model(inputs, root).save(tmp_path / "b.keras")
+    overflowing = keras.layers.Dense(4, kernel_regularizer=keras.regularizers.L2(3e38))
+    keras.Sequential([keras.Input((6,)), overflowing]).save(tmp_path / "b.keras")
     line = failure("train", tmp_path / "d.npz", "--backbone", tmp_path / "b.keras", "--epochs", 1, "--out", tmp_path / "m")
-    assert "`auxiliary` became NaN" in line
+    assert "`supervised` became NaN" in line
     assert not list((tmp_path / "m").glob("[0-9]*"))
 
 
@@ -164,7 +162,8 @@ with dn.training.distribution_scope():
     data = dn.data.semi_supervised_dataset(x[:12], y[:12], x, 16, shuffle=False)
     model.fit(data, epochs=2, validation_data=(x, y), verbose=0)
     shard = model.distribute_strategy.experimental_distribute_dataset(data)
-    seen = np.concatenate([batch[0]["unlabeled"] for batch in shard])
+    local = model.distribute_strategy.experimental_local_results
+    seen = np.concatenate([local(batch[0]["unlabeled"])[0] for batch in shard])
 np.savez(sys.argv[1], np.concatenate([w.ravel() for w in model.get_weights()]), seen)
 """
     paths = [tmp_path / f"{i}.npz" for i in range(3)]

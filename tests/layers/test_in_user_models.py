@@ -79,7 +79,7 @@ def test_a_user_model_saves_and_strips(tmp_path):
         dn.layers.AuxiliaryHead(0.5, "average"),
         dn.layers.LadderCombinator("mlp"),
         dn.layers.Corruption("salt", 0.1, seed=3),
-        dn.layers.LadderNormalization(0.9, 1e-5, synchronized=False),
+        dn.layers.LadderNormalization(0.9, 1e-5, synchronized=True),
         dn.layers.DenoisingCost(2.0),
         dn.layers.PseudoLabelCost(2.0, 3.0, 10),
         dn.layers.Mirror(keras.layers.Conv1D(2, 3), (5, 1), True, True, "relu"),

@@ -8,7 +8,16 @@ from keras.layers import Dense
 
 import dnnuo_tf as dn
 from tests.helpers import (
-    CLASSIFIERS, EAGER, LOSS, MODELS, assert_same_weights, backbone, blobs, fit, ladder, python,
+    CLASSIFIERS,
+    EAGER,
+    LOSS,
+    MODELS,
+    assert_same_weights,
+    backbone,
+    blobs,
+    fit,
+    ladder,
+    python,
 )
 
 X, Y, TRUTH = blobs()

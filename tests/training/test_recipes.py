@@ -8,18 +8,20 @@ from dnnuo_tf.training import RECIPES, LateLinearDecay, guess_labels, train
 from dnnuo_tf.training.methods import build_model
 from tests.helpers import assert_same_weights, blobs, fit
 
-SMALL = {"mlp": {"widths": (6,) * 5}, "alexnet": {"width": 0.05}}
+SMALL = {"mlp": {"widths": (16,) * 5}, "alexnet": {"width": 0.05}}
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_builds_and_moves_every_weight(name, rng):
     recipe = RECIPES[name]
     options = {**recipe.network_options, **SMALL.get(recipe.network, {})}
-    x = rng.random((24, 28, 28, 1), "float32")
+    x = rng.standard_normal((24, 28, 28, 1), "float32")
     model = build_model(recipe.replace(network_options=options), x.shape[1:], 3)
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
-    fit(model, x, np.r_[np.arange(12) % 3, [-1] * 12], batch_size=6)
+    # A `gaussian` combinator passes no gradient up until it has moved itself.
+    epochs = 4 if "bottom" in name else 1
+    fit(model, x, np.r_[np.arange(12) % 3, [-1] * 12], batch_size=6, epochs=epochs)
     after = model.trainable_weights
     assert not [w.path for w, old in zip(after, before, strict=True) if (w.numpy() == old).all()]
 

@@ -1,0 +1,32 @@
+"""A model's outputs, read as its compiled loss reads them."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from dnnuo_tf.data.labels import loss_name
+
+
+def probabilities(outputs: Any, loss: Any) -> Any:
+    """Returns a classifier's outputs as float32 probabilities, one a class."""
+    outputs, binary = ops.cast(outputs, "float32"), outputs.shape[-1] == 1
+    if getattr(loss, "from_logits", False):
+        outputs = ops.sigmoid(outputs) if binary else ops.softmax(outputs)
+    return ops.append(1 - outputs, outputs, -1) if binary else outputs
+
+
+def keep_gradient(outputs: Any, loss: Any) -> Any:
+    """Lifts tiny probabilities to where a stock loss does not clip their gradient.
+
+    On TensorFlow, Keras finds the logits behind a softmax. Elsewhere it clips,
+    and a confidently wrong row would never be corrected.
+    """
+    if (
+        keras.config.backend() == "tensorflow"
+        or "categorical_crossentropy" not in loss_name(loss)
+        or getattr(loss, "from_logits", False)
+    ):
+        return outputs
+    p, floor = ops.cast(outputs, "float32"), 2 * keras.config.epsilon()
+    return ops.where(p < floor, p * ops.stop_gradient(floor / (p + 1e-37)), p)
