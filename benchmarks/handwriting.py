@@ -40,7 +40,7 @@ def casia(folders: list[str]) -> tuple:
 
 
 def prepare(strokes, characters, writers, classes) -> tuple:
-    """Returns reduced features and images, each split by writer, and the training writers."""
+    """Returns features and images, each split by writer, and the training writers."""
     everyone = np.unique(writers)
     train = np.isin(writers, everyone[: len(everyone) * 3 // 4])
     features = np.array([dn.data.direction_features(s) for s in strokes])

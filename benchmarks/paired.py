@@ -7,7 +7,7 @@ import numpy as np
 import scipy.stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import NearestCentroid
 from sklearn.svm import SVC
 
@@ -18,7 +18,8 @@ from dnnuo_tf.training.methods import build_model
 
 SEEDS = range(10)
 WEIGHTS = (0.1, 1, 10)
-RATES = (0.0003, 0.001, 0.003)
+RATES = (0.001, 0.0003, 0.003)
+DECAYS = (0, 0.1, 1)
 CLASSICAL = {
     "Nearest mean": NearestCentroid(),
     "FDA": LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1),
@@ -36,7 +37,7 @@ NETWORKS = {
 
 
 class Network(ClassifierMixin, BaseEstimator):
-    """A DNNUO recipe whose compiled step is reused, which makes hundreds of fits cheap."""
+    """A DNNUO recipe that reuses its compiled step, to make many fits cheap."""
 
     compiled: ClassVar[dict] = {}
 
@@ -49,11 +50,12 @@ class Network(ClassifierMixin, BaseEstimator):
         components=30,
         target="pca",
         extra_rows=None,
+        decay=0,
         seed=0,
     ):
         self.network, self.weight, self.rate, self.taps = network, weight, rate, taps
         self.components, self.target, self.extra_rows = components, target, extra_rows
-        self.seed = seed
+        self.decay, self.seed = decay, seed
 
     def fit(self, x, y):
         self.classes_, y = np.unique(y, return_inverse=True)
@@ -76,11 +78,13 @@ class Network(ClassifierMixin, BaseEstimator):
             self.seed,
         )
         fresh.build({"labeled": x.shape, "targets": (None, self.components)})
-        key = self.network, self.taps, self.components, x.shape[1:], len(self.classes_)
+        key = self.network, self.taps, self.components, self.decay, x.shape[1:], y.max()
         model = self.model_ = self.compiled.setdefault(key, fresh)
         if model is fresh:
             model.compile(
-                "adam", "sparse_categorical_crossentropy", steps_per_execution=40
+                keras.optimizers.Adam(weight_decay=self.decay or None),
+                "sparse_categorical_crossentropy",
+                steps_per_execution=40,
             )
         else:
             for old, new in zip(model.variables, fresh.variables, strict=True):
@@ -118,32 +122,29 @@ def measure(table: str, key: dict, data: tuple, seeds=SEEDS, **settings) -> None
         scores = [
             Network(seed=s, **settings).fit(x, y).score(x_test, y_test) for s in seeds
         ]
-        shown = {k: settings[k] for k in ("weight", "rate") if k in settings}
+        shown = {k: settings[k] for k in ("weight", "rate", "decay") if k in settings}
         records.append(
             table, **key, **shown, accuracy=np.round(100 * np.array(scores), 2).tolist()
         )
 
 
 def measure_pair(table: str, key: dict, network: str, data: tuple, groups) -> None:
-    """Tunes each of a pair over three settings on the training rows, then tests it."""
+    """Tunes a pair on the training rows, then tests it.
+
+    Both get the learning rate that suits the plain network. Then each tries
+    three strengths of one regulariser: λ with the term, weight decay without.
+    """
     if records.read(table, **key, model=f"{network}-DNNUO"):
         return
-    x, y = data[:2]
-    with_term = dn.choose_weight(Network(network), x, y, WEIGHTS, groups=groups)
-    without = GridSearchCV(
-        Network(network, 0), {"rate": RATES}, cv=with_term.cv, refit=False
-    )
-    rate = without.fit(x, y).best_params_["rate"]
-    measure(
-        table, {**key, "model": network}, data, network=network, weight=0, rate=rate
-    )
-    measure(
-        table,
-        {**key, "model": f"{network}-DNNUO"},
-        data,
-        network=network,
-        **with_term.best_params_,
-    )
+
+    def best(grid: dict, **settings) -> dict:
+        search = GridSearchCV(Network(**settings), grid, cv=GroupKFold(3), refit=False)
+        return settings | search.fit(*data[:2], groups=groups).best_params_
+
+    plain = best({"rate": RATES}, network=network, weight=0)
+    measure(table, {**key, "model": network}, data, **best({"decay": DECAYS}, **plain))
+    tuned = best({"weight": WEIGHTS}, **plain)
+    measure(table, {**key, "model": f"{network}-DNNUO"}, data, **tuned)
 
 
 def measure_classical(table: str, key: dict, data: tuple, models=CLASSICAL) -> None:

@@ -19,3 +19,11 @@ def append(name: str, **record: object) -> None:
     with (FOLDER / f"{name}.jsonl").open("a", encoding="utf-8") as file:
         print(json.dumps(record), file=file)
     print({k: v for k, v in record.items() if not isinstance(v, list)}, flush=True)
+
+
+def remove(name: str, **wanted: object) -> None:
+    if stale := read(name, **wanted):
+        lines = (
+            json.dumps(record) + "\n" for record in read(name) if record not in stale
+        )
+        (FOLDER / f"{name}.jsonl").write_text("".join(lines), "utf-8")

@@ -1,7 +1,9 @@
 import os
 
 # Compiling, not running, is what takes the time in these tiny models.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
+)
 
 import keras
 import numpy as np

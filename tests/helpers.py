@@ -13,6 +13,8 @@ ROOT = Path(__file__).parent.parent
 LOSS = "sparse_categorical_crossentropy"
 # Tracing takes longer than these small models' steps; compiled runs say so.
 EAGER = {"run_eagerly": keras.config.backend() != "jax"}
+# `torch.compile` takes half a minute a model, so it is tried only on request.
+JIT = keras.config.backend() != "torch" or "DNNUO_TORCH_COMPILE" in os.environ
 
 
 def array(tensor):
@@ -29,7 +31,9 @@ def blobs(n=48, labels=12, width=6, seed=0):
 
 def backbone(*extra, width=6):
     hidden = Dense(8, "tanh", name="fc1")
-    return keras.Sequential([keras.Input((width,)), hidden, *extra, Dense(3, "softmax")])
+    return keras.Sequential(
+        [keras.Input((width,)), hidden, *extra, Dense(3, "softmax")]
+    )
 
 
 def ladder(**options):
@@ -54,7 +58,9 @@ MODELS = {
     "autoencoder": lambda: dn.Autoencoder(
         [Dense(4, "tanh")], corruption=noise(), sparsity=0.1, contraction=0.1, tied=True
     ),
-    "gsn": lambda: dn.GenerativeStochasticNetwork([Dense(4, "tanh")], corruption=noise()),
+    "gsn": lambda: dn.GenerativeStochasticNetwork(
+        [Dense(4, "tanh")], corruption=noise()
+    ),
 }
 
 

@@ -28,7 +28,12 @@ def _mlp(a, z, u):
     return total
 
 
-COMBINATORS = {"gaussian": _gaussian, "sigmoid": _sigmoid, "additive": _additive, "mlp": _mlp}
+COMBINATORS = {
+    "gaussian": _gaussian,
+    "sigmoid": _sigmoid,
+    "additive": _additive,
+    "mlp": _mlp,
+}
 
 
 def noise(shape):
@@ -53,7 +58,11 @@ def _encoder(p, x, std):
         moments.append(_moments(pre))
         z.append(_batchnorm(pre) + std * noise(pre.shape))
         shifted = z[-1] + p["beta", level]
-        h = softmax(p["gamma"] * shifted, 1) if level == p["levels"] else np.maximum(shifted, 0)
+        h = (
+            softmax(p["gamma"] * shifted, 1)
+            if level == p["levels"]
+            else np.maximum(shifted, 0)
+        )
     return h, z, moments
 
 
@@ -79,14 +88,18 @@ def dnnuo_cost(p, x_labeled, y, x, targets, weight):
     """Equation 2."""
     h_labeled, h = (np.tanh(rows @ p["W1"] + p["b1"]) for rows in (x_labeled, x))
     supervised = _cross_entropy(softmax(h_labeled @ p["W2"] + p["b2"], 1), y)
-    return supervised + weight / 2 * np.sum((h @ p["T"] + p["t"] - targets) ** 2) / len(x)
+    return supervised + weight / 2 * np.sum((h @ p["T"] + p["t"] - targets) ** 2) / len(
+        x
+    )
 
 
 def dnnuo_hidden_gradient(p, x, y, targets, weight):
     """Equation 3: the gradient at the tapped layer's output."""
     h = np.tanh(x @ p["W1"] + p["b1"])
     error = softmax(h @ p["W2"] + p["b2"], 1) - np.eye(len(p["b2"]))[y]
-    return (error @ p["W2"].T + weight * (h @ p["T"] + p["t"] - targets) @ p["T"].T) / len(x)
+    return (
+        error @ p["W2"].T + weight * (h @ p["T"] + p["t"] - targets) @ p["T"].T
+    ) / len(x)
 
 
 def numerical_gradient(cost, values):

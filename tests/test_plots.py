@@ -16,7 +16,10 @@ def ladder():
 
 def test_loss_terms(ladder, tmp_path):
     figure, logs = dn.plots.loss_terms(ladder.history), ladder.history.history
-    curves = {ax.get_title(): [list(line.get_ydata()) for line in ax.lines] for ax in figure.axes}
+    curves = {
+        ax.get_title(): [list(line.get_ydata()) for line in ax.lines]
+        for ax in figure.axes
+    }
     assert curves["loss"] == [logs["loss"], logs["val_loss"]]
     assert curves["denoising_1"] == [logs["denoising_1"]]
     figure.savefig(tmp_path / "f.png")
@@ -44,7 +47,11 @@ def test_denoising(ladder):
     fit(autoencoder, X)
     for model in ladder, autoencoder:
         axes = dn.plots.denoising(model, X, 2, (2, 3)).axes
-        assert [ax.get_ylabel() for ax in axes[::2]] == ["clean", "corrupted", "denoised"]
+        assert [ax.get_ylabel() for ax in axes[::2]] == [
+            "clean",
+            "corrupted",
+            "denoised",
+        ]
     with pytest.raises(ValueError, match="shape"):
         dn.plots.denoising(ladder, X)
 
@@ -57,6 +64,8 @@ def test_combinator():
 
 
 def test_confusion_matrix_leaves_out_unlabelled_rows_and_keeps_text(tmp_path):
-    figure = dn.plots.confusion_matrix(["$a_$", "b", "b", None], ["$a_$", "$a_$", "b", "b"])
+    figure = dn.plots.confusion_matrix(
+        ["$a_$", "b", "b", None], ["$a_$", "$a_$", "b", "b"]
+    )
     assert figure.axes[0].images[0].get_array().tolist() == [[1, 0], [1, 1]]
     figure.savefig(tmp_path / "f.png")

@@ -34,7 +34,8 @@ class Format(enum.StrEnum):
 
 
 def _score(correct: int, rows: int) -> str:
-    return f"accuracy {correct / rows:.2%}, error {1 - correct / rows:.2%} ({correct} of {rows} right)"
+    share = correct / rows
+    return f"accuracy {share:.2%}, error {1 - share:.2%} ({correct} of {rows} right)"
 
 
 @app.command()
@@ -134,7 +135,7 @@ def predict(
 
 @app.command()
 def evaluate(folder: Folder, data: Data, label: Label = None) -> None:
-    """Print the accuracy on the labelled rows of DATA, or of its test set if it has one."""
+    """Print the accuracy on the labelled rows of DATA, or of its test set."""
     with quietly():
         from dnnuo_tf.serving import Classifier
 

@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -28,7 +29,10 @@ def quietly() -> Iterator[None]:
     if os.environ.get("DNNUO_DEBUG"):
         yield
         return
-    with open(os.dup(2), "w", 1, "utf-8") as real, open(os.devnull, "wb") as sink:
+    with (
+        os.fdopen(os.dup(2), "w", 1, "utf-8") as real,
+        Path(os.devnull).open("wb") as sink,
+    ):
         os.dup2(sink.fileno(), 2)
         try:
             with (

@@ -32,6 +32,7 @@ class Feed:
     @classmethod
     def of(cls, batches: Any) -> "Feed":
         """Takes a sampler, a dataset, a generator or a PyTorch loader."""
+        first: Any
         sampler = getattr(batches, "sampler", batches)
         sampler = sampler if isinstance(sampler, BatchSampler) else None
         if sampler is not None and not getattr(batches, "streamed", False):
@@ -124,7 +125,9 @@ class PartlyLabeled:
         y = rows.take(self.y, kept)
         sampler = BatchSampler(
             rows.view(self.x, kept),
-            y.astype(int) if rule.n_classes and y is not None and not (y % 1).any() else y,
+            y.astype(int)
+            if rule.n_classes and y is not None and not (y % 1).any()
+            else y,
             rows.view(self.x, pool) if len(pool) > len(kept) else None,
             sample_weight=rows.take(self.sample_weight, kept),
             targets=rows.take(self.targets, pool),

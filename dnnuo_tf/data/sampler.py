@@ -61,7 +61,8 @@ class BatchSampler(keras.utils.PyDataset):
         self.fixed_size = fixed_size or self.x_unlabeled is not None
         # `random` is the generator that `keras.utils.set_random_seed` seeds.
         self._free_keys = zip(
-            itertools.repeat(random.getrandbits(31)), itertools.count()
+            itertools.repeat(random.getrandbits(31) if seed is None else seed),
+            itertools.count(),
         )
         self.key: tuple[int, int] | None = None
         self._order: tuple[Order, Order] | None = None

@@ -38,9 +38,9 @@ class Schema:
             counts = _texts(column).value_counts().sort_index()
             if len(counts) > limits.MAX_CATEGORIES:
                 raise ValueError(
-                    f"The text column {name!r} has {len(counts):,} distinct values, over "
-                    f"the limit of {limits.MAX_CATEGORIES:,}; remove it if it is an "
-                    "identifier or free text."
+                    f"The text column {name!r} has {len(counts):,} distinct values, "
+                    f"over the limit of {limits.MAX_CATEGORIES:,}; remove it if it is "
+                    "an identifier or free text."
                 )
             repeated = counts[(counts > 1) & (counts.index != "")]
             columns[str(name)] = sorted(repeated.nlargest(_KEPT_CATEGORIES).index)

@@ -59,9 +59,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Trains on all rows; -1, `None` or NaN in `y` marks an unlabelled one."""
         if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
+            raise ValueError("`fit` requires y to be passed, but the target y is None.")
         X = self._check(X, reset=True)
         labeled, known = _known_labels(y)
         check_consistent_length(X, labeled)
@@ -69,8 +67,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(known, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(
-                f"Training needs labels of two classes or more. Found {len(self.classes_)} "
-                "class(es); -1 marks an unlabelled row, so write labels of ±1 as 0 and 1."
+                f"Training needs two classes or more. Found {len(self.classes_)} "
+                "class(es); -1 marks an unlabelled row, so write ±1 as 0 and 1."
             )
         names = self.classes_.tolist()
         if self.classes_.dtype.kind == "f":
@@ -95,18 +93,18 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return recipe.with_weight(arguments.non_negative("weight", self.weight))
 
     def _check(self, X: Any, reset: bool) -> Any:
-        if isinstance(X, pd.DataFrame) and (reset or self.classifier_.schema):
+        schema: Any = None if reset else self.classifier_.schema
+        if isinstance(X, pd.DataFrame) and (reset or schema):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            return (
-                X
-                if reset
-                else X.set_axis(list(self.classifier_.schema.columns), axis=1)
-            )
-        schema = not reset and self.classifier_.schema
+            return X if reset else X.set_axis(list(schema.columns), axis=1)
         X = validate_data(
-            self, X, reset=reset, allow_nd=True, dtype=[np.float32, np.uint8],
+            self,
+            X,
+            reset=reset,
+            allow_nd=True,
+            dtype=[np.float32, np.uint8],
             ensure_all_finite="allow-nan",
-        )  # fmt: skip
+        )
         return pd.DataFrame(X, columns=list(schema.columns)) if schema else X
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -133,7 +131,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         )
 
     def export(self, folder: Any) -> Any:
-        """Adds a version to a model folder, as `dnnuo train` does, and returns its path."""
+        """Adds a version to a model folder, and returns its path."""
         check_is_fitted(self)
         return self.classifier_.save(folder)
 

@@ -62,7 +62,9 @@ class AuxiliaryHead(Objective):
         self.kernel = self.add_weight(
             name="kernel", shape=(width, target[0]), initializer="glorot_uniform"
         )
-        self.bias = self.add_weight(name="bias", shape=target, initializer="zeros", autocast=False)
+        self.bias = self.add_weight(
+            name="bias", shape=target, initializer="zeros", autocast=False
+        )
 
     def call(self, inputs: Any, mask: Any = None) -> Any:
         hidden, target = inputs

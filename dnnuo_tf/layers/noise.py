@@ -2,7 +2,7 @@
 
 XLA's generator takes longer on a CPU than all the matrix products of a ladder
 step. Here each value is a keyed hash of its own position, which XLA fuses into
-the operation that uses it. Nothing is stored or reused: every call draws a new
+the operation that uses it. Nothing is stored or reused: every call has a new
 64-bit key.
 """
 
@@ -30,9 +30,11 @@ def _mix(bits: Any) -> Any:
 
 def uniform_like(x: Any, seed: keras.random.SeedGenerator) -> Any:
     """Returns float32 values of `x`'s shape, uniform on the open interval (-1, 1)."""
-    key = keras.random.randint((2,), -(1 << 30), (1 << 30) - 1, seed=seed)
+    start, count = ops.unstack(ops.cast(seed.next(), "int32"))
+    offset = _mix(count + _mix(start))
+    key = _mix(start + _mix(offset + replica_id()))
     position = ops.arange(math.prod(ops.shape(x)), dtype="int32")
-    bits = _mix(ops.bitwise_xor(_mix(position + key[0]), key[1] + replica_id()))
+    bits = _mix(ops.bitwise_xor(_mix(position + offset), key))
     # Odd multiples of 2**-24 are exact in float32 and never reach ±1.
     odd = ops.bitwise_or(ops.right_shift(bits, 7), 1)
     return ops.reshape(ops.cast(odd, "float32") * 2.0**-24, ops.shape(x))

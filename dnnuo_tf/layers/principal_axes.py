@@ -63,9 +63,9 @@ def _scatter(
     chunks: Iterable[np.ndarray], basis: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Returns the mean, the covariance (times `basis`, if given) and the row count."""
-    rows, shift = 0, None
+    rows = 0
     for chunk in chunks:
-        if shift is None:
+        if not rows:
             # Sums about a nearby point keep their digits far from the origin.
             shift = chunk.mean(axis=0, dtype="float64").astype("float32")
             total = np.zeros(len(shift))

@@ -35,9 +35,13 @@ class PseudoLabelCost(Objective):
         self.sharpness = arguments.non_negative("sharpness", sharpness)
         self.ramp_steps = int(arguments.non_negative("ramp_steps", ramp_steps))
         self.steps = self.add_weight(
-            name="steps", shape=(), initializer="zeros", trainable=False,
-            autocast=False, aggregation="mean",
-        )  # fmt: skip
+            name="steps",
+            shape=(),
+            initializer="zeros",
+            trainable=False,
+            autocast=False,
+            aggregation="mean",
+        )
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         # The floor keeps logarithms finite where a probability has underflowed.

@@ -92,16 +92,18 @@ class Autoencoder(SemiSupervisedModel):
             check_input_shape(tuple(input_shape), self.decoder(code).shape)
             return input_shape
         activation = None
-        for layer in self.encoder.layers[
-            isinstance(self.encoder.layers[0], keras.layers.InputLayer) :
-        ]:
+        for layer in graph.walk(self.encoder).values():
             shape, x = x.shape, layer(x)
             weighted = hasattr(layer, "kernel")
             if not isinstance(layer, keras.layers.Activation):
                 mirror = Mirror(
-                    layer, shape[1:], self.tied and weighted, use_bias=weighted,
-                    activation=activation if weighted else None, dtype=self.dtype_policy,
-                )  # fmt: skip
+                    layer,
+                    shape[1:],
+                    self.tied and weighted,
+                    use_bias=weighted,
+                    activation=activation if weighted else None,
+                    dtype=self.dtype_policy,
+                )
                 mirror.build(x.shape)
                 self.mirrors.append(mirror)
             activation = getattr(layer, "activation", activation)
@@ -155,9 +157,13 @@ class Autoencoder(SemiSupervisedModel):
         return y if given and y.shape[1:] == batch.pool.shape[1:] else batch.pool
 
     def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None,
-        sample_weight: Any = None, training: bool = True,
-    ) -> Any:  # fmt: skip
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
         return super().compute_loss(
             x, self._wanted(x, y), y_pred, sample_weight, training
         )

@@ -46,6 +46,22 @@ class _Shapes:
     output: tuple
 
 
+@contextlib.contextmanager
+def _keeping_weights(model: keras.Model) -> Iterator[None]:
+    """On JAX, Keras drops the weights if the first step raises. This puts them back."""
+    on_jax = keras.config.backend() == "jax"
+    held = [(v, v.value) for v in model.variables] if on_jax else []
+    try:
+        yield
+    except BaseException:
+        for variable, value in held:
+            try:
+                variable.numpy()
+            except TypeError:
+                variable.assign(value)
+        raise
+
+
 class SemiSupervisedModel(keras.Model):
     """Base of the models. Keras's own `fit` trains it.
 
@@ -215,7 +231,7 @@ class SemiSupervisedModel(keras.Model):
         if feed.sampler is not None:
             callbacks.append(RowOrder(feed.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
-        with rule.plain_errors():
+        with rule.plain_errors(), _keeping_weights(self):
             return super().fit(
                 feed.batches(rule),
                 epochs=epochs,
@@ -243,7 +259,7 @@ class SemiSupervisedModel(keras.Model):
         The loss is the supervised one: unsupervised terms belong to training.
         """
         (x, y, sample_weight), rule = self._labeled_only(x, y, sample_weight)
-        with self._without_terms(), rule.plain_errors():
+        with self._without_terms(), rule.plain_errors(), _keeping_weights(self):
             return super().evaluate(
                 x, y, batch_size, verbose, sample_weight, *args, **kwargs
             )
@@ -335,7 +351,7 @@ class SemiSupervisedModel(keras.Model):
         self.inference_model().export(str(filepath), *args, **kwargs)
 
     def get_build_config(self) -> dict[str, Any] | None:
-        return self._shapes and {"input_shape": self._shapes.input}
+        return {"input_shape": self._shapes.input} if self._shapes else None
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.build(config["input_shape"])

@@ -48,10 +48,10 @@ class StopOnNaN(keras.callbacks.Callback):
             for metric in self.model.metrics
             if isinstance(metric, LossTerm) and metric.failures >= self.loss.failures
         }
+        names = ", ".join(sorted(first)) or "`supervised`"
         raise FloatingPointError(
-            f"Training stopped: the loss term {', '.join(sorted(first)) or '`supervised`'} "
-            "became NaN or infinite. Scale the inputs, or lower the learning rate or "
-            "that term's weight."
+            f"Training stopped: the loss term {names} became NaN or infinite. Scale "
+            "the inputs, or lower the learning rate or that term's weight."
         )
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

@@ -23,18 +23,25 @@ class GenerativeStochasticNetwork(Autoencoder):
     """
 
     def __init__(
-        self, encoder: Any, decoder: Any = None, corruption: Corruption | None = None,
+        self,
+        encoder: Any,
+        decoder: Any = None,
+        corruption: Corruption | None = None,
         **kwargs: Any,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if corruption is None:
             raise ValueError("A generative stochastic network needs a `corruption`.")
         super().__init__(encoder, decoder, corruption, **kwargs)
 
     def _build_network(self, input_shape: Any) -> tuple:
         self.error_variance = self.add_weight(
-            name="error_variance", shape=input_shape[1:], initializer="zeros",
-            trainable=False, autocast=False, aggregation="mean",
-        )  # fmt: skip
+            name="error_variance",
+            shape=input_shape[1:],
+            initializer="zeros",
+            trainable=False,
+            autocast=False,
+            aggregation="mean",
+        )
         return super()._build_network(input_shape)
 
     def call(self, inputs: Any, training: bool = False) -> Any:

@@ -62,7 +62,8 @@ def find(model: keras.Model, name: str) -> str:
     found = [name] if name in paths else [p for p in paths if p.endswith(f"/{name}")]
     if len(found) != 1:
         raise ValueError(
-            f"A name must be that of one layer, among {found or paths}. Received: {name!r}"
+            f"A name must be that of one layer, among {found or paths}. "
+            f"Received: {name!r}"
         )
     return found[0]
 

@@ -104,8 +104,9 @@ class LadderNetwork(TargetedModel):
         if target_weight is None and target is not None:
             target_weight = 1.0
         if target_weight is not None and target_level not in (
-            *range(1 - count, 0), *range(1, count)
-        ):  # fmt: skip
+            *range(1 - count, 0),
+            *range(1, count),
+        ):
             raise ValueError(
                 f"`target_level` must be a level above the input, 1 to {count - 1} or "
                 f"counted from the top. Received: {target_level=}"
@@ -170,7 +171,9 @@ class LadderNetwork(TargetedModel):
             )
         if self._default_weights:
             # The paper's weights on few units would drown the labels.
-            for cost, shape, units in zip(self.costs, shapes, (784, 1000), strict=False):
+            for cost, shape, units in zip(
+                self.costs, shapes, (784, 1000), strict=False
+            ):
                 cost.weight *= min(math.prod(shape[1:]) / units, 1)
         above = [*self.encoder, None]
         lowest = min(self._cost_levels, default=len(shapes))
@@ -300,7 +303,7 @@ class LadderNetwork(TargetedModel):
         check_input_shape(self._built_shapes.input, tuple(shape))
 
     def _head_shapes(self) -> list[tuple]:
-        shapes = [None, *(level.shapes[-1] for level in self.encoder)]
+        shapes = [(), *(level.shapes[-1] for level in self.encoder)]
         return [shapes[self.target_level] for _ in self.heads]
 
     def _prefers_xla(self) -> bool:
@@ -314,7 +317,9 @@ class LadderNetwork(TargetedModel):
         config = {
             "encoder": self._encoder_config(),
             "noise_std": [noise.level for noise in noises],
-            "denoising_weights": None if self._default_weights else self._initial_weights,
+            "denoising_weights": None
+            if self._default_weights
+            else self._initial_weights,
             "combinator": self.combinator,
             "normalization": self.normalization,
             "target_weight": self._target_weight,

@@ -35,7 +35,9 @@ class DecoderLevel(keras.Layer):
         self._outer = (-1, *shape[1:])
         self._inner = (-1, math.prod(shape[1:])) if per_unit else self._outer
         inner = (None, *self._inner[1:])
-        self.normalization = LadderNormalization(synchronized=True, dtype=self.variable_dtype)
+        self.normalization = LadderNormalization(
+            synchronized=True, dtype=self.variable_dtype
+        )
         self.normalization.build(inner)
         self.combinator = LadderCombinator(combinator, dtype=self.variable_dtype)
         self.combinator.build([inner, inner])

@@ -76,7 +76,9 @@ class EncoderLevel(keras.Layer):
         self.steps = [copy_layer(step, dtype=self.dtype_policy) for step in steps[:-1]]
         self.steps.append(copy_layer(steps[-1], dtype=self.dtype_policy, **changes))
         self.activation = activation
-        self.normalization = LadderNormalization(synchronized=True, dtype=self.variable_dtype)
+        self.normalization = LadderNormalization(
+            synchronized=True, dtype=self.variable_dtype
+        )
         self.noise = noise
 
     def build(self, input_shape: tuple) -> None:
@@ -119,9 +121,11 @@ class EncoderLevel(keras.Layer):
             [0, *ends], ends, noisy, remember, strict=False
         ):
             z, mean, deviation = self.normalization(
-                joined[start:end], training=training, update=update,
+                joined[start:end],
+                training=training,
+                update=update,
                 return_statistics=True,
-            )  # fmt: skip
+            )
             z = self.noise(z, training=corrupt)
             states.append(State(z, self._activate(z), mean, deviation))
         return states
@@ -150,9 +154,15 @@ class EncoderLevel(keras.Layer):
             return layers.Activation(self.activation, name=name, dtype=dtype)(inputs)
         linear = self.steps[-1]
         layer = copy_layer(
-            linear, use_bias=True, activation=self.activation, kernel_initializer="zeros",
-            kernel_constraint=None, kernel_regularizer=None, name=name, dtype=dtype,
-        )  # fmt: skip
+            linear,
+            use_bias=True,
+            activation=self.activation,
+            kernel_initializer="zeros",
+            kernel_constraint=None,
+            kernel_regularizer=None,
+            name=name,
+            dtype=dtype,
+        )
         outputs = layer(inputs)
         layer.set_weights([linear.get_weights()[0] * scale, offset])
         return outputs

@@ -71,7 +71,7 @@ class Classifier:
         )
 
     def count_correct(self, examples: Examples) -> tuple[int, int]:
-        """Returns how many labelled rows are predicted rightly, and of how many."""
+        """Returns how many labelled rows are predicted rightly, of how many."""
         labeled = np.flatnonzero(pd.notna(examples.y))
         truth = examples.y[labeled].astype(str)
         predicted = self.predict(select(examples.x, labeled))["prediction"]
@@ -80,7 +80,7 @@ class Classifier:
     def read(
         self, path: str | Path, *, labels: bool, label: str | None = None
     ) -> Examples:
-        """Reads a file or folder as the model needs it: its test part, if it has one."""
+        """Reads a file or folder for this model: its test part, if it has one."""
         shape = (*self.row_shape, 1)[:3]
         examples = read_examples(
             path,

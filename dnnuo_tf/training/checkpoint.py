@@ -58,8 +58,8 @@ class Checkpoint(FeedCallback):
                 other := next(self.folder.glob(f"{self.name}-*.npz"), None)
             ):
                 raise ValueError(
-                    f"Cannot resume: {other} is from a run with other data or settings. "
-                    "Repeat that run's, or start anew without resuming."
+                    f"Cannot resume: {other} is from a run with other data or "
+                    "settings. Repeat that run's, or start anew without resuming."
                 )
             return initial_epoch
         try:
@@ -128,5 +128,5 @@ class Checkpoint(FeedCallback):
             )
             for array in keras.tree.flatten([arrays, own_targets]):
                 for piece in () if array is None else pieces(array):
-                    digest.update(np.ascontiguousarray(rows.to_numpy(piece)))
+                    digest.update(rows.to_numpy(piece).tobytes())
         return digest.hexdigest()[:16]

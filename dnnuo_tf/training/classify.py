@@ -35,8 +35,8 @@ def encode_labels(y: np.ndarray) -> tuple[list[Any], np.ndarray]:
         )
     if len(classes) > limits.MAX_CLASSES:
         raise ValueError(
-            f"There are {len(classes):,} classes, over the limit of {limits.MAX_CLASSES:,}; "
-            "is the label an identifier or a measurement?"
+            f"There are {len(classes):,} classes, over the limit of "
+            f"{limits.MAX_CLASSES:,}; is the label an identifier or a measurement?"
         )
     numbers = np.full(len(y), UNLABELED)
     numbers[labeled] = known

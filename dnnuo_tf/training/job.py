@@ -52,7 +52,7 @@ class Job:
         self._check_out()
         self._checkpoints: list[Checkpoint] = []
         with distribution_scope():
-            self._backbone = self.backbone and load_keras_file(self.backbone)
+            self._backbone: Any = self.backbone and load_keras_file(self.backbone)
             if self._backbone and self.freeze:
                 self._backbone.trainable = False
             examples = self._read()
@@ -147,12 +147,12 @@ class Job:
             part, test = (
                 Examples(select(examples.x, i), examples.y[i]) for i in (kept, held_out)
             )
-            for name, options in (
-                (METHOD, {}),
-                (BASELINE, {"adjust": Recipe.labels_only}),
+            for name, adjust in (
+                (METHOD, Recipe.replace),
+                (BASELINE, Recipe.labels_only),
             ):
                 classifier = self._train(
-                    f"Fold {fold + 1}/{folds}, {name}", part, **options
+                    f"Fold {fold + 1}/{folds}, {name}", part, adjust=adjust
                 )
                 counts[name].append(classifier.count_correct(test))
         return {name: _figure(pairs) for name, pairs in counts.items()}

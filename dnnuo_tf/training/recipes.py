@@ -126,7 +126,11 @@ _DENOISER = Recipe(
 RECIPES: dict[str, Recipe] = {
     "ladder-best": Recipe(
         "The lowest error we reach on permutation-invariant MNIST",
-        options={"denoising_weights": _FULL, "adversarial_weight": 2.0, "adversarial_radius": 1.75},
+        options={
+            "denoising_weights": _FULL,
+            "adversarial_weight": 2.0,
+            "adversarial_radius": 1.75,
+        },
         guess="graph",
         guess_share=0.8,
         guess_epochs=1,

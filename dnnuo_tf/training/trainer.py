@@ -89,6 +89,7 @@ def train(
         0,
         batch_size=recipe.batch_size,
         min_steps=recipe.min_epoch_steps,
+        seed=seed,
     )
     if recipe.guess and sampler.x_unlabeled is not None:
         guess = functools.partial(guess_labels, x, y, recipe.guess, recipe.guess_share)

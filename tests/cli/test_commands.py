@@ -5,7 +5,6 @@ import re
 import keras
 import numpy as np
 import pandas as pd
-import pytest
 from PIL import Image
 
 from tests.cli.running import dnnuo, finish, start
@@ -28,7 +27,9 @@ def test_with_no_arguments_it_learns_the_digits_and_serves_raw_pixels(tmp_path):
     out, err = finish(start("train", "--out", tmp_path))
     ours, baseline = map(float, re.findall(r"accuracy ([\d.]+)%", out))
     assert ours >= 90 > baseline
-    assert all(line.startswith(("Training", "Labels only")) for line in err.splitlines())
+    assert all(
+        line.startswith(("Training", "Labels only")) for line in err.splitlines()
+    )
     code = """
 import sys
 import tensorflow as tf
@@ -44,10 +45,14 @@ print((labels.numpy() == y).mean())
 def test_a_table_from_training_to_prediction(tmp_path):
     x, y, truth = blobs(90, 18)
     names = np.array(["007", "=SUM(A1)", "café"])
-    table = pd.DataFrame({"a b": x[:, 0], "c": x[:, 1], "town": np.array(["x", "y", ""])[truth]})
+    table = pd.DataFrame(
+        {"a b": x[:, 0], "c": x[:, 1], "town": np.array(["x", "y", ""])[truth]}
+    )
     table.loc[::9, "c"] = np.nan
     table["kind"] = np.where(y < 0, "", names[truth])
-    table.to_csv(tmp_path / "t.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False)
+    table.to_csv(
+        tmp_path / "t.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False
+    )
     out = dnnuo(
         *("train", tmp_path / "t.csv", "--label", "kind", "--out", tmp_path / "m"),
         *("--epochs", 1, "--cross-validate"),
@@ -59,7 +64,10 @@ def test_a_table_from_training_to_prediction(tmp_path):
     out = dnnuo("predict", tmp_path / "m", tmp_path / "t.xlsx")
     predicted = pd.read_csv(io.StringIO(out), dtype={"prediction": str})
     assert list(predicted) == ["prediction", "confidence"]
-    assert np.mean(predicted.prediction == np.array(["007", "'=SUM(A1)", "café"])[truth]) > 0.95
+    assert (
+        np.mean(predicted.prediction == np.array(["007", "'=SUM(A1)", "café"])[truth])
+        > 0.95
+    )
     assert "(18 of 18 right)" in dnnuo("evaluate", tmp_path / "m", tmp_path / "t.csv")
     dnnuo("export", tmp_path / "m", "--format", "onnx", "--out", tmp_path / "m.onnx")
     assert (tmp_path / "m.onnx").stat().st_size > 10_000
@@ -70,11 +78,36 @@ def test_an_image_folder_with_a_backbone(tmp_path, rng):
         colour = ("red", "blue")[i % 2]
         folder = tmp_path / "photos" / (colour if i < 6 else "unlabeled")
         folder.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", tuple(rng.integers(9, 30, 2)), colour).save(folder / f"{i:02}.PNG")
-    stack = [keras.Input((8, 8, 3)), keras.layers.Rescaling(1 / 255), keras.layers.Conv2D(4, 3)]
+        Image.new("RGB", tuple(rng.integers(9, 30, 2)), colour).save(
+            folder / f"{i:02}.PNG"
+        )
+    stack = [
+        keras.Input((8, 8, 3)),
+        keras.layers.Rescaling(1 / 255),
+        keras.layers.Conv2D(4, 3),
+    ]
     keras.Sequential(stack).save(tmp_path / "b.keras")
-    dnnuo("train", tmp_path / "photos", "--backbone", tmp_path / "b.keras", "--out", tmp_path / "m", "--epochs", 1)
-    dnnuo("predict", tmp_path / "m", tmp_path / "photos/unlabeled", "--out", tmp_path / "p.csv")
+    dnnuo(
+        "train",
+        tmp_path / "photos",
+        "--backbone",
+        tmp_path / "b.keras",
+        "--out",
+        tmp_path / "m",
+        "--epochs",
+        1,
+    )
+    dnnuo(
+        "predict",
+        tmp_path / "m",
+        tmp_path / "photos/unlabeled",
+        "--out",
+        tmp_path / "p.csv",
+    )
     assert pd.read_csv(tmp_path / "p.csv").prediction.tolist() == ["red", "blue"] * 9
     assert [path.name for path in (tmp_path / "m").iterdir()] == ["1"]
-    assert json.loads((tmp_path / "m/1/record.json").read_text())["input_shape"] == [8, 8, 3]
+    assert json.loads((tmp_path / "m/1/record.json").read_text())["input_shape"] == [
+        8,
+        8,
+        3,
+    ]

@@ -35,7 +35,9 @@ def unbroken(train, tmp_path_factory):
 
 
 def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    return {
+        p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }
 
 
 def test_two_runs_at_once_get_different_versions(unbroken):
@@ -43,7 +45,9 @@ def test_two_runs_at_once_get_different_versions(unbroken):
     assert_same_weights(*(Classifier.load(unbroken / v).model for v in "12"), 0)
 
 
-def test_a_run_survives_ctrl_c_and_kills_in_training_and_in_export(train, unbroken, tmp_path):
+def test_a_run_survives_ctrl_c_and_kills_in_training_and_in_export(
+    train, unbroken, tmp_path
+):
     shutil.copytree(unbroken / "1", tmp_path / "1")
     for pattern, sign, status in [
         ("checkpoint-*.npz", signal.SIGINT, 130),
@@ -55,9 +59,13 @@ def test_a_run_survives_ctrl_c_and_kills_in_training_and_in_export(train, unbrok
         process.send_signal(sign)
         assert "Traceback" not in finish(process, status)[1]
         assert [path.name for path in tmp_path.glob("[0-9]*")] == ["1"]
-    assert "other data or settings" in failure(*train, tmp_path, "--resume", "--seed", 1)
+    assert "other data or settings" in failure(
+        *train, tmp_path, "--resume", "--seed", 1
+    )
     dnnuo(*train, tmp_path, "--resume")
-    assert_same_weights(Classifier.load(tmp_path / "2").model, Classifier.load(unbroken).model, 0)
+    assert_same_weights(
+        Classifier.load(tmp_path / "2").model, Classifier.load(unbroken).model, 0
+    )
     assert contents(tmp_path / "1") == contents(unbroken / "1")
     assert not list(tmp_path.glob("checkpoint*"))
 
@@ -73,7 +81,16 @@ def test_a_nan_loss_is_named_and_nothing_is_exported(tmp_path):
     np.savez(tmp_path / "d.npz", x=X, y=Y)
     overflowing = keras.layers.Dense(4, kernel_regularizer=keras.regularizers.L2(3e38))
     keras.Sequential([keras.Input((6,)), overflowing]).save(tmp_path / "b.keras")
-    line = failure("train", tmp_path / "d.npz", "--backbone", tmp_path / "b.keras", "--epochs", 1, "--out", tmp_path / "m")
+    line = failure(
+        "train",
+        tmp_path / "d.npz",
+        "--backbone",
+        tmp_path / "b.keras",
+        "--epochs",
+        1,
+        "--out",
+        tmp_path / "m",
+    )
     assert "`supervised` became NaN" in line
     assert not list((tmp_path / "m").glob("[0-9]*"))
 
@@ -102,12 +119,16 @@ def test_bad_data_gets_one_line_and_writes_nothing(x, y, cause, tmp_path):
 
 
 def test_sizes_past_a_limit_are_refused_under_a_memory_cap(tmp_path):
-    table = pd.DataFrame({"id": [f"n{i}x" for i in range(20_000)], "label": ["a", "b"] * 10_000})
+    table = pd.DataFrame(
+        {"id": [f"n{i}x" for i in range(20_000)], "label": ["a", "b"] * 10_000}
+    )
     table.to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "images/a").mkdir(parents=True)
     Image.new("1", (30_000, 30_000)).save(tmp_path / "images/a/huge.png")
     for data, cause in ("t.csv", "distinct values"), ("images", "pixels"):
-        assert cause in failure("train", tmp_path / data, "--out", tmp_path / "m", limit="-d 3000000")
+        assert cause in failure(
+            "train", tmp_path / data, "--out", tmp_path / "m", limit="-d 3000000"
+        )
 
 
 def test_a_wrong_feature_count_at_prediction(unbroken, tmp_path):
@@ -118,8 +139,12 @@ def test_a_wrong_feature_count_at_prediction(unbroken, tmp_path):
 
 
 def test_a_backbone_that_holds_code_is_refused(train, tmp_path):
-    keras.Sequential([keras.Input((6,)), keras.layers.Lambda(lambda x: x)]).save(tmp_path / "b.keras")
-    assert "Cannot load" in failure(*train, tmp_path / "m", "--backbone", tmp_path / "b.keras")
+    keras.Sequential([keras.Input((6,)), keras.layers.Lambda(lambda x: x)]).save(
+        tmp_path / "b.keras"
+    )
+    assert "Cannot load" in failure(
+        *train, tmp_path / "m", "--backbone", tmp_path / "b.keras"
+    )
 
 
 def cluster():
@@ -128,11 +153,16 @@ def cluster():
         for listener in a, b:
             listener.bind(("127.0.0.1", 0))
         workers = [f"127.0.0.1:{listener.getsockname()[1]}" for listener in (a, b)]
-    configs = ({"cluster": {"worker": workers}, "task": {"type": "worker", "index": i}} for i in (0, 1))
+    configs = (
+        {"cluster": {"worker": workers}, "task": {"type": "worker", "index": i}}
+        for i in (0, 1)
+    )
     return [{"TF_CONFIG": json.dumps(config)} for config in configs]
 
 
-def test_two_workers_resume_after_one_is_killed_and_only_the_chief_exports(train, tmp_path):
+def test_two_workers_resume_after_one_is_killed_and_only_the_chief_exports(
+    train, tmp_path
+):
     arguments = [*train[:3], 6, "--out", tmp_path, "--resume"]
     chief, other = (start(*arguments, environment=e) for e in cluster())
     try:
@@ -173,4 +203,6 @@ np.savez(sys.argv[1], np.concatenate([w.ravel() for w in model.get_weights()]), 
     np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(first, alone, atol=1e-3)
     assert len(a) == len(b) == 24
-    np.testing.assert_array_equal(np.unique([*a, *b], axis=0), np.unique(everything, axis=0))
+    np.testing.assert_array_equal(
+        np.unique([*a, *b], axis=0), np.unique(everything, axis=0)
+    )

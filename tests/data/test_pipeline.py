@@ -19,8 +19,12 @@ def epoch(dataset, part):
 def test_batch_composition(labels, pool, size):
     y = np.arange(labels) % 3
     dataset = semi_supervised_dataset(
-        numbered(labels), y, numbered(pool), size,
-        sample_weight=numbered(labels)[:, 0], targets=-numbered(pool),
+        numbered(labels),
+        y,
+        numbered(pool),
+        size,
+        sample_weight=numbered(labels)[:, 0],
+        targets=-numbered(pool),
     )
     batches = list(dataset.as_numpy_iterator())
     assert len(batches) == len(dataset) == -(-pool // size)
@@ -34,14 +38,18 @@ def test_batch_composition(labels, pool, size):
 
 
 def test_classes_are_spread_evenly_over_batches():
-    dataset = semi_supervised_dataset(numbered(100), np.arange(100) // 10, numbered(400), 20)
+    dataset = semi_supervised_dataset(
+        numbered(100), np.arange(100) // 10, numbered(400), 20
+    )
     for batch in epoch(dataset, "labeled"):
         assert np.bincount(batch // 10).tolist() == [2] * 10
 
 
 def test_a_seed_repeats_a_sequence_of_different_epochs():
     def two_epochs(seed):
-        dataset = semi_supervised_dataset(numbered(2), [0, 1], numbered(40), 8, seed=seed)
+        dataset = semi_supervised_dataset(
+            numbered(2), [0, 1], numbered(40), 8, seed=seed
+        )
         return [epoch(dataset, "unlabeled").tolist() for _ in range(2)]
 
     first, second = two_epochs(1)
@@ -61,7 +69,9 @@ def test_a_pool_streams_from_tfrecord_files(tmp_path):
     with tf.io.TFRecordWriter(str(tmp_path / "rows")) as writer:
         for row in numbered(20):
             writer.write(tf.io.serialize_tensor(row).numpy())
-    pool = tf.data.TFRecordDataset(tmp_path / "rows").map(lambda r: tf.io.parse_tensor(r, "float32"))
+    pool = tf.data.TFRecordDataset(tmp_path / "rows").map(
+        lambda r: tf.io.parse_tensor(r, "float32")
+    )
     dataset = semi_supervised_dataset(numbered(3), [0, 1, 2], pool, 8)
     assert epoch(dataset, "unlabeled").ravel().tolist() == list(range(16))
 
@@ -74,7 +84,10 @@ def test_a_pool_streams_from_tfrecord_files(tmp_path):
         ((numbered(2), [0, 1], np.ones((9, 2))), "same shape"),
         ((numbered(2), [0, np.nan], numbered(9)), "NaN"),
         ((numbered(2), [0, 1], numbered(9), 0), "batch_size"),
-        ((numbered(2), [0, 1], tf.data.Dataset.from_tensor_slices(numbered(9))), "too few"),
+        (
+            (numbered(2), [0, 1], tf.data.Dataset.from_tensor_slices(numbered(9))),
+            "too few",
+        ),
     ],
 )
 def test_bad_arguments(arguments, message):

@@ -22,7 +22,9 @@ def quick(**options):
 
 @parametrize_with_checks(
     [dn.DNNUOClassifier(epochs=1), dn.LadderClassifier(epochs=1)],
-    expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 means unlabelled"},
+    expected_failed_checks=lambda _: {
+        "check_classifiers_classes": "-1 means unlabelled"
+    },
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -33,7 +35,11 @@ def test_every_mark_of_an_unlabelled_row_gives_one_result():
     expected = quick().fit(X, Y).predict_proba(X)
     assert random.getstate() == state
     names = np.array(["a", "b", "c", None])[Y]
-    for y in np.where(Y < 0, np.nan, Y), pd.Series(names), [name or -1 for name in names]:
+    for y in (
+        np.where(Y < 0, np.nan, Y),
+        pd.Series(names),
+        [name or -1 for name in names],
+    ):
         model = quick().fit(X, y)
         np.testing.assert_array_equal(model.predict_proba(X), expected)
         assert model.score(X, y) == 1
@@ -65,7 +71,9 @@ def test_choosing_the_weight_holds_out_whole_groups():
 
 @pytest.mark.parametrize("trainable", [False, True])
 def test_a_backbone_is_copied_and_runs_once_if_frozen(trainable, monkeypatch):
-    backbone = keras.Sequential([keras.Input((6,)), keras.layers.Dense(5, name="pretrained")])
+    backbone = keras.Sequential(
+        [keras.Input((6,)), keras.layers.Dense(5, name="pretrained")]
+    )
     backbone.trainable = trainable
     before, seen, call = backbone.get_weights()[0], [], keras.layers.Dense.call
 

@@ -28,7 +28,9 @@ def test_gaussian_noise_is_normal():
 def test_noise_is_independent_across_rows_units_steps_and_layers(power):
     first, second = (draws(Corruption(seed=seed), 4) ** power for seed in (1, 2))
     pairs = [(first, second), (first[1:], second[:-1])]
-    pairs += [(first, np.roll(first, lag, axis)) for axis in range(3) for lag in (1, 2, 3)]
+    pairs += [
+        (first, np.roll(first, lag, axis)) for axis in range(3) for lag in (1, 2, 3)
+    ]
     for a, b in pairs:
         assert abs(np.corrcoef(a.ravel(), b.ravel())[0, 1]) < 4.5 / (a.size / 2) ** 0.5
 
@@ -40,7 +42,9 @@ def test_no_step_is_a_shifted_copy_of_another():
 
 
 def test_a_seed_repeats_the_sequence():
-    np.testing.assert_array_equal(draws(Corruption(seed=4), 2), draws(Corruption(seed=4), 2))
+    np.testing.assert_array_equal(
+        draws(Corruption(seed=4), 2), draws(Corruption(seed=4), 2)
+    )
 
 
 def test_salt_zeroes_without_rescaling():
@@ -65,7 +69,11 @@ def test_inference_is_clean(kind):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(("pepper",), "kind"), (("salt", 1.5), "probability"), (("gaussian", -1), "level")],
+    [
+        (("pepper",), "kind"),
+        (("salt", 1.5), "probability"),
+        (("gaussian", -1), "level"),
+    ],
 )
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):

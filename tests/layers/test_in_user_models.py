@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import dnnuo_tf as dn
-from tests.helpers import LOSS, blobs
+from tests.helpers import JIT, LOSS, blobs
 
 
 def parts(x):
@@ -51,7 +51,7 @@ def test_all_layers_train(make, policy, compiled):
     keras.config.set_dtype_policy(policy)
     x, _, y = blobs()
     model = make(x)
-    model.compile(keras.optimizers.Adam(0.05), LOSS, jit_compile=compiled)
+    model.compile(keras.optimizers.Adam(0.05), LOSS, jit_compile=compiled and JIT)
     logs = model.fit(x, y, epochs=12, batch_size=24, verbose=0).history
     assert all(0 < values[-1] < values[0] / 2 for values in logs.values()), logs
     assert set(logs) == {"loss", "pca", "spectral"}

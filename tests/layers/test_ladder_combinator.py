@@ -18,14 +18,18 @@ def test_matches_the_formula_at_any_rank(kind, shape):
     layer.build([z.shape, u.shape])
     a = rng.normal(size=layer.coefficients.shape)
     layer.set_weights([a])
-    np.testing.assert_allclose(array(layer([z, u])), COMBINATORS[kind](a, z, u), atol=1e-4)
+    np.testing.assert_allclose(
+        array(layer([z, u])), COMBINATORS[kind](a, z, u), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "sigmoid", "additive"])
 def test_initial_function(kind, rng):
     z, u = rng.normal(size=(2, 4, 3))
     expected = 0 * z if kind == "gaussian" else z + expit(z)
-    np.testing.assert_allclose(array(LadderCombinator(kind)([z, u])), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        array(LadderCombinator(kind)([z, u])), expected, atol=1e-6
+    )
 
 
 def test_bad_input():

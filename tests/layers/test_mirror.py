@@ -12,7 +12,9 @@ from tests.helpers import array
     size=st.integers(7, 10),
     kernel=st.integers(1, 4),
     step=st.sampled_from([(1, 1), (2, 1), (3, 1), (1, 2)]),
-    kind=st.sampled_from([(1, "valid"), (1, "same"), (1, "causal"), (2, "valid"), (2, "same")]),
+    kind=st.sampled_from(
+        [(1, "valid"), (1, "same"), (1, "causal"), (2, "valid"), (2, "same")]
+    ),
 )
 def test_a_tied_convolution_is_the_exact_adjoint(size, kernel, step, kind):
     rng, (rank, padding) = np.random.default_rng(0), kind

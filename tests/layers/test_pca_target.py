@@ -35,7 +35,9 @@ def assert_like_scikit_learn(target, x, tolerance):
 @pytest.mark.parametrize("streamed", [False, True])
 def test_exact(shape, streamed):
     x = rows(*shape).reshape(shape[0], -1, 2)
-    data = tf.data.Dataset.from_tensor_slices((x, x[:, 0, 0])).batch(7) if streamed else x
+    data = (
+        tf.data.Dataset.from_tensor_slices((x, x[:, 0, 0])).batch(7) if streamed else x
+    )
     assert_like_scikit_learn(adapted(data, 5, "none"), x, 1e-3)
 
 
@@ -51,7 +53,9 @@ def test_scalings():
     total = adapted(x, 4).transform(x)
     assert total.var(axis=0).sum() == pytest.approx(1, rel=1e-3)
     np.testing.assert_allclose(adapted(255 * x, 4).transform(255 * x), total, atol=1e-3)
-    np.testing.assert_allclose(adapted(x, 4, "whiten").transform(x).var(axis=0), 1, rtol=1e-3)
+    np.testing.assert_allclose(
+        adapted(x, 4, "whiten").transform(x).var(axis=0), 1, rtol=1e-3
+    )
 
 
 @pytest.mark.parametrize("scaling", ["total", "whiten"])

@@ -15,11 +15,15 @@ def adapted(x, *arguments, **options):
 
 
 def test_eigenmaps_solve_the_laplacian_problem(rng):
-    graph = neighbor_graph.adjacency(rng.random((200, 2), "float32") * np.float32([2.3, 1]), 10)
+    graph = neighbor_graph.adjacency(
+        rng.random((200, 2), "float32") * np.float32([2.3, 1]), 10
+    )
     weights = graph.toarray().astype(float)
     degrees = np.diag(weights.sum(axis=1))
     expected = scipy.linalg.eigh(degrees - weights, degrees)[1][:, 1:4]
-    for ours, theirs in zip(neighbor_graph.eigenmaps(graph, 3).T, expected.T, strict=True):
+    for ours, theirs in zip(
+        neighbor_graph.eigenmaps(graph, 3).T, expected.T, strict=True
+    ):
         assert abs(np.corrcoef(ours, theirs)[0, 1]) > 0.999
 
 
@@ -28,7 +32,10 @@ def test_unseen_rows_of_two_rings_become_separable(max_rows):
     x, y = make_circles(1200, noise=0.04, factor=0.4, random_state=0)
     target = adapted(x[:1000], 3, max_rows=max_rows)
     values = target.transform(x)
-    assert LogisticRegression().fit(values[:1000], y[:1000]).score(values[1000:], y[1000:]) == 1
+    assert (
+        LogisticRegression().fit(values[:1000], y[:1000]).score(values[1000:], y[1000:])
+        == 1
+    )
     np.testing.assert_allclose(array(target(x[1000:])), values[1000:], atol=0.02)
     assert values.var(axis=0).sum() == pytest.approx(1, abs=0.1)
 

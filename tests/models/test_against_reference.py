@@ -25,7 +25,9 @@ def assert_step_matches(model, variables, values, batch, y, cost):
     for name, variable in variables.items():
         expected = reference.numerical_gradient(cost, values[name])
         tolerance = 1e-3 * np.abs(expected).max() + 1e-4
-        np.testing.assert_allclose(values[name] - variable.numpy(), expected, atol=tolerance)
+        np.testing.assert_allclose(
+            values[name] - variable.numpy(), expected, atol=tolerance
+        )
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,9 @@ def assert_step_matches(model, variables, values, batch, y, cost):
 def test_ladder(combinator, normalization, weights, rng, monkeypatch):
     monkeypatch.setattr(
         "dnnuo_tf.layers.noise.normal_like",
-        lambda x, seed: keras.ops.convert_to_tensor(reference.noise(tuple(x.shape)), "float32"),
+        lambda x, seed: keras.ops.convert_to_tensor(
+            reference.noise(tuple(x.shape)), "float32"
+        ),
     )
     encoder = [Dense(5, "relu"), Dense(4, "relu"), Dense(3, "softmax")]
     model = dn.LadderNetwork(encoder, 0.3, weights, combinator, normalization)
@@ -50,7 +54,8 @@ def test_ladder(combinator, normalization, weights, rng, monkeypatch):
         variables |= {("W", level): layer.steps[0].kernel, ("beta", level): layer.beta}
     for level, layer in zip((3, 2, 1, 0), model.decoder, strict=False):
         variables["a", level] = layer.combinator.coefficients
-        variables |= {("V", level): mirror.kernel for mirror in layer.mirrors}
+        if layer.mirrors:
+            variables["V", level] = layer.mirrors[0].kernel
     values = randomize(variables, rng)
     # Far from unit variance, where a variance taken for a deviation would show.
     labeled, pool = 1 + 4 * rng.normal(size=(7, 6)), 1 + 4 * rng.normal(size=(9, 6))
@@ -58,9 +63,13 @@ def test_ladder(combinator, normalization, weights, rng, monkeypatch):
 
     def cost():
         p = {**values, "levels": 3}
-        return reference.ladder_cost(p, labeled, y, pool, 0.3, weights, combinator, normalization)
+        return reference.ladder_cost(
+            p, labeled, y, pool, 0.3, weights, combinator, normalization
+        )
 
-    assert_step_matches(model, variables, values, {"labeled": labeled, "unlabeled": pool}, y, cost)
+    assert_step_matches(
+        model, variables, values, {"labeled": labeled, "unlabeled": pool}, y, cost
+    )
 
 
 @pytest.mark.parametrize("own_batch", [False, True])
@@ -81,9 +90,16 @@ def test_dnnuo(own_batch, rng):
 
     batch = labeled if own_batch else {"labeled": labeled, "unlabeled": pool}
     assert_step_matches(
-        model, variables, p, batch, y, lambda: reference.dnnuo_cost(p, labeled, y, pool, targets, 0.7)
+        model,
+        variables,
+        p,
+        batch,
+        y,
+        lambda: reference.dnnuo_cost(p, labeled, y, pool, targets, 0.7),
     )
     if own_batch:
         at_hidden = reference.dnnuo_hidden_gradient(p, pool, y, targets, 0.7)
         expected = pool.T @ (at_hidden / np.cosh(pool @ p["W1"] + p["b1"]) ** 2)
-        np.testing.assert_allclose(p["W1"] - variables["W1"].numpy(), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            p["W1"] - variables["W1"].numpy(), expected, atol=1e-4
+        )

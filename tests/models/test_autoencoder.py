@@ -19,7 +19,11 @@ def converge(model, x, steps=1500, rate=0.02):
 
 @pytest.mark.parametrize("tied", [False, True])
 def test_a_linear_bottleneck_spans_the_principal_subspace(tied, rng):
-    x = rng.normal(size=(512, 5)) * [3, 2, 0.7, 0.5, 0.3] @ np.linalg.qr(rng.normal(size=(5, 5)))[0]
+    x = (
+        rng.normal(size=(512, 5))
+        * [3, 2, 0.7, 0.5, 0.3]
+        @ np.linalg.qr(rng.normal(size=(5, 5)))[0]
+    )
     model = converge(dn.Autoencoder([layers.Dense(2)], tied=tied), x, 500)
     axes = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)[2][:2]
     outputs = model.predict(x, verbose=0)
@@ -33,27 +37,37 @@ def optimal(noisy, mean=1.0, prior=2.0**2, noise=1.0):
 
 
 def test_a_denoiser_of_gaussian_data_is_the_closed_form_optimum(rng):
-    model = dn.Autoencoder([layers.Dense(2)], corruption=dn.layers.Corruption("gaussian", 1))
+    model = dn.Autoencoder(
+        [layers.Dense(2)], corruption=dn.layers.Corruption("gaussian", 1)
+    )
     converge(model, rng.normal(1, 2, (20_000, 1)), 500)
     probe = np.linspace(-3, 5, 9)[:, None]
-    np.testing.assert_allclose(model.predict(probe, verbose=0), optimal(probe), atol=0.06)
+    np.testing.assert_allclose(
+        model.predict(probe, verbose=0), optimal(probe), atol=0.06
+    )
 
 
 def test_so_is_a_trained_gaussian_combinator(rng):
     inputs = keras.Input((1,))
     model = keras.Model(inputs, dn.layers.LadderCombinator()([inputs, 0 * inputs]))
     clean = rng.normal(1, 2, (100_000, 1))
-    model.compile(keras.optimizers.Adam(dn.training.LateLinearDecay(0.05, 400, 0.8)), "mse")
+    model.compile(
+        keras.optimizers.Adam(dn.training.LateLinearDecay(0.05, 400, 0.8)), "mse"
+    )
     model.fit(clean + rng.normal(size=clean.shape), clean, batch_size=250, verbose=0)
     probe = np.linspace(-3, 5, 9)[:, None]
-    np.testing.assert_allclose(model.predict(probe, verbose=0), optimal(probe), atol=0.06)
+    np.testing.assert_allclose(
+        model.predict(probe, verbose=0), optimal(probe), atol=0.06
+    )
 
 
 def test_penalties_have_their_formulas():
     x = np.tile(X, (200, 1))
     model = dn.Autoencoder([layers.Dense(3)], sparsity=2, contraction=3)
     logs = fit(model, x, optimizer=keras.optimizers.SGD(0.0), batch_size=len(x))
-    assert logs["sparsity"][0] == pytest.approx(2 * np.abs(model.encode(X)).sum(1).mean(), 1e-3)
+    assert logs["sparsity"][0] == pytest.approx(
+        2 * np.abs(model.encode(X)).sum(1).mean(), 1e-3
+    )
     jacobian = model.encoder.get_weights()[0]
     assert logs["contraction"][0] == pytest.approx(3 * np.sum(jacobian**2), 0.05)
 
@@ -61,11 +75,18 @@ def test_penalties_have_their_formulas():
 @pytest.mark.parametrize("kind", ["gaussian", "salt", "masking"])
 def test_a_convolutional_encoder_is_mirrored(kind, rng):
     x = rng.random((8, 7, 9, 2), "float32")
-    encoder = [layers.Conv2D(3, 3, 2, activation="relu"), layers.MaxPooling2D(), layers.Flatten(), layers.Dense(4)]
+    encoder = [
+        layers.Conv2D(3, 3, 2, activation="relu"),
+        layers.MaxPooling2D(),
+        layers.Flatten(),
+        layers.Dense(4),
+    ]
     model = dn.Autoencoder(encoder, corruption=dn.layers.Corruption(kind), tied=True)
     fit(model, x)
     outputs = model.predict(x, verbose=0)
-    assert model.evaluate(x, verbose=0) == pytest.approx(np.mean((outputs - x) ** 2), 1e-4)
+    assert model.evaluate(x, verbose=0) == pytest.approx(
+        np.mean((outputs - x) ** 2), 1e-4
+    )
     np.testing.assert_allclose(array(model.inference_model()(x)), outputs, atol=1e-5)
     assert outputs.min() < 0
 
@@ -79,7 +100,9 @@ def test_a_given_decoder_must_restore_the_shape():
 @pytest.mark.tensorflow
 def test_a_chain_samples_a_mixture_and_fills_in_a_gap(rng):
     centres = np.array([[-1.0, -1], [1, 1]])
-    x = centres[(rng.random(20_000) < 0.7).astype(int)] + rng.normal(0, 0.3, (20_000, 2))
+    x = centres[(rng.random(20_000) < 0.7).astype(int)] + rng.normal(
+        0, 0.3, (20_000, 2)
+    )
     model = dn.GenerativeStochasticNetwork(
         [layers.Dense(32, "relu"), layers.Dense(32, "relu")],
         corruption=dn.layers.Corruption("gaussian", 0.55),

@@ -11,7 +11,10 @@ X, Y, TRUTH = blobs()
 
 def twins():
     return [
-        (keras.utils.set_random_seed(1), backbone(layers.BatchNormalization(), layers.Dropout(0.3)))[1]
+        (
+            keras.utils.set_random_seed(1),
+            backbone(layers.BatchNormalization(), layers.Dropout(0.3, seed=1)),
+        )[1]
         for _ in range(2)
     ]
 
@@ -21,8 +24,21 @@ def test_zero_weight_is_the_bare_backbones_training(labeled):
     bare, wrapped = twins()
     model = dn.DNNUO(wrapped, taps=wrapped.layers[2].name, weight=0)
     size = 20 if labeled == 48 else 12
-    fit(model, X, np.where(np.arange(48) < labeled, TRUTH, -1), batch_size=size, shuffle=False)
-    fit(bare, X[:labeled], TRUTH[:labeled], batch_size=size, shuffle=False, epochs=48 // labeled)
+    fit(
+        model,
+        X,
+        np.where(np.arange(48) < labeled, TRUTH, -1),
+        batch_size=size,
+        shuffle=False,
+    )
+    fit(
+        bare,
+        X[:labeled],
+        TRUTH[:labeled],
+        batch_size=size,
+        shuffle=False,
+        epochs=48 // labeled,
+    )
     assert_same_weights(bare, wrapped, 1e-4)
 
 
@@ -36,13 +52,22 @@ def test_a_confidently_wrong_row_gets_a_gradient(make):
 
 def test_default_taps():
     assert dn.DNNUO(backbone(layers.Dense(4))).taps == ["fc1"]
-    convolutional = [layers.Conv1D(2, 2), layers.Flatten(name="flat"), layers.Dense(3), layers.Softmax()]
-    assert dn.DNNUO(keras.Sequential([keras.Input((6, 1)), *convolutional])).taps == ["flat"]
+    convolutional = [
+        layers.Conv1D(2, 2),
+        layers.Flatten(name="flat"),
+        layers.Dense(3),
+        layers.Softmax(),
+    ]
+    assert dn.DNNUO(keras.Sequential([keras.Input((6, 1)), *convolutional])).taps == [
+        "flat"
+    ]
 
 
 def test_several_taps_in_a_nested_model_have_their_own_weights():
     inputs = keras.Input((6,))
-    inner = keras.Sequential([layers.Dense(5, name="a"), layers.Dense(4, name="b")], name="inner")
+    inner = keras.Sequential(
+        [layers.Dense(5, name="a"), layers.Dense(4, name="b")], name="inner"
+    )
     network = keras.Model(inputs, layers.Dense(3, "softmax")(inner(inputs)))
     before = network.get_weights()
     model = dn.DNNUO(network, taps=["a", "inner/b"], weight=[1, 0])
@@ -62,10 +87,17 @@ def test_several_inputs():
 
 @pytest.mark.tensorflow
 def test_a_keras_application(rng):
-    base = keras.applications.MobileNet((32, 32, 3), 0.25, include_top=False, weights=None, pooling="avg")
-    network = keras.Sequential([keras.Input((32, 32, 3)), base, layers.Dense(3, "softmax")])
+    base = keras.applications.MobileNet(
+        (32, 32, 3), 0.25, include_top=False, weights=None, pooling="avg"
+    )
+    network = keras.Sequential(
+        [keras.Input((32, 32, 3)), base, layers.Dense(3, "softmax")]
+    )
     model = dn.DNNUO(network, dn.layers.PCATarget(2), taps="conv_pw_2_relu")
-    assert fit(model, rng.random((6, 32, 32, 3)), Y[9:15], batch_size=6)["auxiliary"][0] > 0
+    assert (
+        fit(model, rng.random((6, 32, 32, 3)), Y[9:15], batch_size=6)["auxiliary"][0]
+        > 0
+    )
 
 
 def test_cached_live_and_given_targets_train_alike():
@@ -73,7 +105,9 @@ def test_cached_live_and_given_targets_train_alike():
     target.adapt(X)
 
     def dataset(**options):
-        return dn.data.semi_supervised_dataset(X[:12], Y[:12], X, 16, shuffle=False, **options)
+        return dn.data.semi_supervised_dataset(
+            X[:12], Y[:12], X, 16, shuffle=False, **options
+        )
 
     for layer, data in [
         (target, dataset()),

@@ -1,5 +1,3 @@
-import os
-
 import keras
 import numpy as np
 import pytest
@@ -10,6 +8,7 @@ import dnnuo_tf as dn
 from tests.helpers import (
     CLASSIFIERS,
     EAGER,
+    JIT,
     LOSS,
     MODELS,
     assert_same_weights,
@@ -38,9 +37,7 @@ def trained(x, y, make=dnnuo, **options):
 def test_every_model_learns_compiled(name):
     model = MODELS[name]()
     loss, y = (LOSS, Y) if name in CLASSIFIERS else ("mse", None)
-    # On PyTorch, one `torch.compile` of a model takes as long as all other tests.
-    compiled = keras.config.backend() != "torch" or "DNNUO_TORCH_COMPILE" in os.environ
-    model.compile(keras.optimizers.Adam(0.05), loss, jit_compile=compiled)
+    model.compile(keras.optimizers.Adam(0.05), loss, jit_compile=JIT)
     logs = model.fit(X, y, batch_size=16, epochs=12, verbose=0).history
     assert np.isfinite(list(logs.values())).all()
     outputs = model.predict(X, batch_size=48, verbose=0)
@@ -71,7 +68,9 @@ def test_changing_hidden_labels_changes_nothing(rng):
 
 def test_class_and_sample_weights_agree():
     by_class = trained(X, Y, class_weight={0: 5, 1: 1, 2: 0})
-    assert_same_weights(by_class, trained(X, Y, sample_weight=np.array([5.0, 1, 0])[TRUTH]))
+    assert_same_weights(
+        by_class, trained(X, Y, sample_weight=np.array([5.0, 1, 0])[TRUTH])
+    )
     assert not np.allclose(by_class.get_weights()[0], trained(X, Y).get_weights()[0])
 
 
@@ -101,7 +100,9 @@ def test_minus_one_is_a_value_in_regression_and_nan_is_unlabelled():
     errors = (model.predict(X, verbose=0)[:, 0] - Y) ** 2
     assert model.evaluate(X, Y, verbose=0) == pytest.approx(errors.mean(), rel=1e-4)
     partial = np.where(Y < 0, np.nan, Y)
-    assert model.evaluate(X, partial, verbose=0) == pytest.approx(errors[:12].mean(), rel=1e-4)
+    assert model.evaluate(X, partial, verbose=0) == pytest.approx(
+        errors[:12].mean(), rel=1e-4
+    )
 
 
 def test_one_hot_labels_with_nan_rows():
@@ -120,12 +121,16 @@ class Batches(keras.utils.PyDataset):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: tf.data.Dataset.from_tensor_slices((X, Y)).batch(12), Batches, lambda: (b for b in Batches())],
+    [
+        lambda: tf.data.Dataset.from_tensor_slices((X, Y)).batch(12),
+        Batches,
+        lambda: (b for b in Batches()),
+    ],
     ids=["tf.data", "PyDataset", "generator"],
 )
 def test_an_unlabelled_row_in_a_users_batch_is_an_error(make):
     model = dn.Supervised(backbone())
-    model.compile("adam", LOSS, jit_compile=keras.config.backend() != "torch")
+    model.compile("adam", LOSS, jit_compile=JIT)
     with pytest.raises(ValueError, match="semi_supervised_dataset"):
         model.fit(make(), verbose=0)
     with pytest.raises(ValueError, match="semi_supervised_dataset"):
@@ -172,7 +177,9 @@ def test_stock_callbacks_drive_the_real_learning_rate(tmp_path):
     model, snapshots = dnnuo(), []
     callbacks = [
         keras.callbacks.LearningRateScheduler(lambda epoch: 0.1 * (epoch == 0)),
-        keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: snapshots.append(model.get_weights())),
+        keras.callbacks.LambdaCallback(
+            on_epoch_end=lambda *_: snapshots.append(model.get_weights())
+        ),
         keras.callbacks.EarlyStopping(patience=1),
         keras.callbacks.ModelCheckpoint(tmp_path / "m.keras"),
     ]
@@ -190,7 +197,9 @@ def test_a_streamed_pool_adapts_the_target_and_trains():
     np.testing.assert_allclose(model.target.mean.numpy(), X.mean(axis=0), atol=1e-5)
 
 
-@pytest.mark.skipif(keras.config.backend() == "tensorflow", reason="for the other backends")
+@pytest.mark.skipif(
+    keras.config.backend() == "tensorflow", reason="for the other backends"
+)
 def test_arrays_train_without_tensorflow():
     code = """
 import sys

@@ -38,13 +38,17 @@ def test_convolutional_ladders_move_every_weight_and_fold(shape, encoder, rng):
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
     fit(model, x, Y, batch_size=8)
-    assert not any(map(np.array_equal, before, (w.numpy() for w in model.trainable_weights)))
+    assert not any(
+        map(np.array_equal, before, (w.numpy() for w in model.trainable_weights))
+    )
     assert model.denoise(x).shape == x.shape
     folded = model.inference_model().predict(x, verbose=0)
     np.testing.assert_allclose(folded, model.predict(x, verbose=0), atol=1e-4)
 
 
-@pytest.mark.parametrize(("weights", "levels"), [([1, 0, 0], 3), ([0, 1, 0], 2), ([0, 0, 1], 1), (0, 0)])
+@pytest.mark.parametrize(
+    ("weights", "levels"), [([1, 0, 0], 3), ([0, 1, 0], 2), ([0, 0, 1], 1), (0, 0)]
+)
 def test_no_decoder_level_is_built_that_no_cost_needs(weights, levels):
     model = ladder(denoising_weights=weights)
     model.build(X.shape)
@@ -81,12 +85,23 @@ def test_a_last_batch_of_one_does_not_blow_up():
     model = ladder(combinator="sigmoid")
     model.compile("adam", LOSS, **EAGER)
     usual = model.train_on_batch(X, TRUTH, return_dict=True)["loss"]
-    assert model.train_on_batch(X[:1], TRUTH[:1], return_dict=True)["loss"] < 100 * usual
+    assert (
+        model.train_on_batch(X[:1], TRUTH[:1], return_dict=True)["loss"] < 100 * usual
+    )
 
 
 def test_it_learns_to_denoise_with_no_labels(rng):
     model = ladder(noise_std=[0.6, 0.1, 0.1], denoising_weights=[1, 0, 0])
-    fit(model, X, None, keras.optimizers.Adam(0.05), None, True, batch_size=48, epochs=60)
+    fit(
+        model,
+        X,
+        None,
+        keras.optimizers.Adam(0.05),
+        None,
+        True,
+        batch_size=48,
+        epochs=60,
+    )
     noisy = X + rng.normal(0, 0.6, X.shape)
     assert np.mean((model.denoise(noisy) - X) ** 2) < 0.5 * 0.6**2
 

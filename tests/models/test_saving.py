@@ -37,7 +37,9 @@ for path in sorted(folder.glob("*.keras")):
     assert not np.array_equal(before, model.predict(x, verbose=0))
     print(path.stem, int(model.optimizer.iterations.numpy()))
 """
-    assert python(code, saved[0]).splitlines() == [f"{name} 4" for name in sorted(MODELS)]
+    assert python(code, saved[0]).splitlines() == [
+        f"{name} 4" for name in sorted(MODELS)
+    ]
 
 
 @pytest.mark.tensorflow

@@ -18,17 +18,24 @@ def after_training(make):
 
 def test_unadjusted_soft_labels_give_no_gradient():
     plain = after_training(dn.Supervised)
-    assert_same_weights(plain, after_training(lambda n: dn.PseudoLabeling(n, 5, 1, 0)), 1e-4)
+    assert_same_weights(
+        plain, after_training(lambda n: dn.PseudoLabeling(n, 5, 1, 0)), 1e-4
+    )
     rounded = after_training(lambda n: dn.PseudoLabeling(n, 5, 3, 0))
     assert np.abs(plain.get_weights()[0] - rounded.get_weights()[0]).max() > 0.01
 
 
 def test_weight_and_rounding_ramp_up():
-    cost, p = dn.layers.PseudoLabelCost(2, sharpness=3, ramp_steps=2), np.array([[0.8, 0.2]])
+    cost, p = (
+        dn.layers.PseudoLabelCost(2, sharpness=3, ramp_steps=2),
+        np.array([[0.8, 0.2]]),
+    )
     for weight, exponent in (0, 1), (1, 2), (2, 3), (2, 3):
         cost([p, p], training=True)
         label = p**exponent / np.sum(p**exponent)
-        assert array(cost.losses[0]) == pytest.approx(-weight * np.sum(label * np.log(p)), 1e-5)
+        assert array(cost.losses[0]) == pytest.approx(
+            -weight * np.sum(label * np.log(p)), 1e-5
+        )
 
 
 def test_co_training_costs_each_view_against_the_label_and_the_joint_guess():
@@ -42,7 +49,9 @@ def test_co_training_costs_each_view_against_the_label_and_the_joint_guess():
     assert logs["agreement"][0] == pytest.approx(agreement, 1e-4)
     supervised = -np.log(each[:, range(12), Y[:12]]).mean()
     assert logs["loss"][0] == pytest.approx(supervised + agreement, 1e-4)
-    np.testing.assert_allclose(model.predict(views, verbose=0), each.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(
+        model.predict(views, verbose=0), each.mean(axis=0), atol=1e-5
+    )
 
 
 def test_stacked_pretraining_moves_each_hidden_layer_once_and_not_the_output():
@@ -51,5 +60,7 @@ def test_stacked_pretraining_moves_each_hidden_layer_once_and_not_the_output():
     for _ in range(2):
         before = model.backbone.get_weights()[::2]
         fit(model, X, Y, keras.optimizers.SGD(0.0))
-        changes.append(list(map(np.array_equal, before, model.backbone.get_weights()[::2])))
+        changes.append(
+            list(map(np.array_equal, before, model.backbone.get_weights()[::2]))
+        )
     assert changes == [[False, False, True], [True, True, True]]

@@ -13,7 +13,11 @@ from tests.helpers import ROOT, array, blobs, python
 
 X, Y, TRUTH = blobs(60)
 TABLE = pd.DataFrame(
-    {"Size (cm)": 1000 * X[:, 0], "größe": X[:, 1], "Town": np.array(["Oslo", "Köln", None])[TRUTH]}
+    {
+        "Size (cm)": 1000 * X[:, 0],
+        "größe": X[:, 1],
+        "Town": np.array(["Oslo", "Köln", None])[TRUTH],
+    }
 )
 TABLE.loc[::7, "größe"] = np.nan
 LABELS = np.array(["007", "b", "ç", None])[Y]
@@ -26,7 +30,9 @@ def classifier():
 
 def test_a_tables_signature_runs_in_a_plain_session(classifier, tmp_path):
     version = classifier.save(tmp_path)
-    assert {"saved_model.pb", "model.keras", "record.json"} <= {p.name for p in version.iterdir()}
+    assert {"saved_model.pb", "model.keras", "record.json"} <= {
+        p.name for p in version.iterdir()
+    }
     code = """
 import json, sys
 sys.modules["dnnuo_tf"] = None
@@ -41,14 +47,26 @@ print(json.dumps([[label.decode() for label in out["label"]], out["probabilities
 """
     labels, probabilities = json.loads(python(code, version))
     assert labels == ["007", "b", "ç"]
-    rows = pd.DataFrame({"Town": ["Oslo", "Köln", "?"], "größe": [0, 2, None], "Size (cm)": [2000, 0, 0]})
-    np.testing.assert_allclose(probabilities, Classifier.load(tmp_path).predict_proba(rows), atol=1e-5)
+    rows = pd.DataFrame(
+        {
+            "Town": ["Oslo", "Köln", "?"],
+            "größe": [0, 2, None],
+            "Size (cm)": [2000, 0, 0],
+        }
+    )
+    np.testing.assert_allclose(
+        probabilities, Classifier.load(tmp_path).predict_proba(rows), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("format", ["onnx", "litert"])
-def test_other_runtimes_agree_or_nothing_is_written(classifier, format, tmp_path, monkeypatch):
+def test_other_runtimes_agree_or_nothing_is_written(
+    classifier, format, tmp_path, monkeypatch
+):
     assert classifier.export(tmp_path / "good", format).stat().st_size > 10_000
-    monkeypatch.setattr(classifier.model, "predict_on_batch", lambda x: np.zeros((8, 3)))
+    monkeypatch.setattr(
+        classifier.model, "predict_on_batch", lambda x: np.zeros((8, 3))
+    )
     with pytest.raises(ValueError, match="differs"):
         classifier.export(tmp_path / "bad", format)
     assert [path.name for path in tmp_path.iterdir()] == ["good"]
@@ -66,18 +84,26 @@ def test_a_missing_column_is_named(classifier):
 
 def test_many_writers_get_different_versions(tmp_path):
     def add(number):
-        return versions.add_version(tmp_path, lambda p: (p / "record.json").write_text(f"{number}"))
+        return versions.add_version(
+            tmp_path, lambda p: (p / "record.json").write_text(f"{number}")
+        )
 
     with ThreadPoolExecutor(12) as pool:
         paths = list(pool.map(add, range(12)))
-    assert [int((path / "record.json").read_text()) for path in paths] == list(range(12))
+    assert [int((path / "record.json").read_text()) for path in paths] == list(
+        range(12)
+    )
     assert versions.find_version(tmp_path).name == "12"
 
 
 def test_pixels_share_a_scale_and_unlike_columns_do_not(rng):
-    pixels = rng.integers(0, 17, (200, 10)) * (rng.random((200, 10)) < np.linspace(0, 1, 10))
+    pixels = rng.integers(0, 17, (200, 10)) * (
+        rng.random((200, 10)) < np.linspace(0, 1, 10)
+    )
     assert len(set(Features.fit(pixels, "standard").scale)) == 1
-    np.testing.assert_allclose(array(Features.fit(pixels, "range")(pixels)), pixels / 16)
+    np.testing.assert_allclose(
+        array(Features.fit(pixels, "range")(pixels)), pixels / 16
+    )
     mixed = rng.normal(5, [1e-3, 1, 1e4, 0], (200, 4))
     scaled = array(Features.fit(mixed, "standard")(mixed))
     np.testing.assert_allclose(scaled.std(axis=0), [1, 1, 1, 0], atol=1e-2)
@@ -91,7 +117,9 @@ def test_text_and_missing_values_become_features():
     x = schema.encode(table)
     z = 1.5**0.5
     expected = [[-z, 0, 0, 1], [z, 0, 0, 1], [0, 0, 1, 0], [0, 0, 0, 0]]
-    np.testing.assert_allclose(array(Features.fit(x, "standard", schema)(x)), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        array(Features.fit(x, "standard", schema)(x)), expected, atol=1e-6
+    )
 
 
 def test_stripping_reaches_nested_models_and_drops_a_target_input():

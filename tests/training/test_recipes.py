@@ -23,15 +23,26 @@ def test_every_recipe_builds_and_moves_every_weight(name, rng):
     epochs = 4 if "bottom" in name else 1
     fit(model, x, np.r_[np.arange(12) % 3, [-1] * 12], batch_size=6, epochs=epochs)
     after = model.trainable_weights
-    assert not [w.path for w, old in zip(after, before, strict=True) if (w.numpy() == old).all()]
+    assert not [
+        w.path for w, old in zip(after, before, strict=True) if (w.numpy() == old).all()
+    ]
 
 
 def test_the_papers_recipe():
     recipe = RECIPES["ladder-paper"]
     model = build_model(recipe, (784,), 10)
     model.build((None, 784))
-    assert [level.shapes[-1][1] for level in model.encoder] == [1000, 500, 250, 250, 250, 10]
-    assert [cost.weight for cost in model.costs] == pytest.approx([1000, 10] + [0.1] * 5)
+    assert [level.shapes[-1][1] for level in model.encoder] == [
+        1000,
+        500,
+        250,
+        250,
+        250,
+        10,
+    ]
+    assert [cost.weight for cost in model.costs] == pytest.approx(
+        [1000, 10] + [0.1] * 5
+    )
     rate = LateLinearDecay(recipe.learning_rate, recipe.epochs * 600, recipe.decay)
     rates = [float(rate(step)) for step in (0, 60_000, 75_000, 90_000)]
     assert rates == pytest.approx([0.002, 0.002, 0.001, 0])
@@ -43,7 +54,9 @@ def test_the_optimisers_real_rate_follows_the_schedule():
     note = keras.callbacks.LambdaCallback(
         on_epoch_end=lambda *_: rates.append(float(note.model.optimizer.learning_rate))
     )
-    recipe = RECIPES["supervised"].replace(epochs=4, decay=0.5, network_options={"widths": [4]})
+    recipe = RECIPES["supervised"].replace(
+        epochs=4, decay=0.5, network_options={"widths": [4]}
+    )
     train(recipe, x, y, callbacks=[note], verbose=0)
     assert rates == pytest.approx([0.002, 0.002, 0.001, 0])
 
@@ -51,7 +64,9 @@ def test_the_optimisers_real_rate_follows_the_schedule():
 @pytest.mark.parametrize("name", ["auto", "ladder-auto"])
 def test_the_labels_only_baseline_ignores_unlabelled_rows(name):
     x, y, _ = blobs()
-    recipe = dn.training.trainer.get_recipe(name, x.shape, y).labels_only().replace(epochs=1)
+    recipe = (
+        dn.training.trainer.get_recipe(name, x.shape, y).labels_only().replace(epochs=1)
+    )
     pools = x, np.where(y[:, None] < 0, 50, x)
     assert_same_weights(*(train(recipe, pool, y, seed=0, verbose=0) for pool in pools))
 

@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pytest
 
 from dnnuo_tf.training import is_chief
@@ -75,6 +74,9 @@ def test_data_parallel_on_jax_matches_one_device():
     [(["worker"], 0, True), (["worker"], 1, False), (["chief", "worker"], 0, False)],
 )
 def test_who_is_chief(jobs, task, expected, monkeypatch):
-    config = {"cluster": dict.fromkeys(jobs, []), "task": {"type": "worker", "index": task}}
+    config = {
+        "cluster": dict.fromkeys(jobs, ()),
+        "task": {"type": "worker", "index": task},
+    }
     monkeypatch.setenv("TF_CONFIG", json.dumps(config))
     assert is_chief() is expected
