@@ -50,7 +50,6 @@ class Features(keras.Layer):
         parts += [ops.cast(missing[:, i : i + 1], "float32") for i in self.flagged]
         for i, count in self.categories:
             hot = ops.equal(x[:, i : i + 1], np.arange(count, dtype="float32"))
-            # Two rows that differ here lie as far apart as in a standardised column.
             parts.append(ops.cast(hot, "float32"))
         return ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
 
@@ -83,7 +82,7 @@ class Features(keras.Layer):
         sample = np.ma.masked_invalid(
             rows.take(x, slice(None, None, step)).astype(float)
         )
-        sample = sample.reshape(-1, sample.shape[-1] if sample.ndim != 3 else 1)
+        sample = sample.reshape(-1, sample.shape[-1])
         known = list(schema.columns.values()) if schema else [None] * sample.shape[1]
         numeric = np.array([values is None for values in known])
 
@@ -105,11 +104,12 @@ class Features(keras.Layer):
                 mean,
                 np.sqrt(variance.mean() if shared else variance * varies),
             )
+        gaps = np.ma.getmaskarray(sample).any(axis=0)
         spread = np.broadcast_to(spread, numeric.shape)
         return cls(
             np.atleast_1d(shift).tolist(),
             np.divide(1, spread, out=0 * spread, where=numeric & (spread > 0)).tolist(),
             limit=None if shared else 6.0,
-            flagged=np.flatnonzero(np.ma.getmaskarray(sample).any(axis=0)).tolist(),
+            flagged=np.flatnonzero(gaps).tolist() if len(x.shape) == 2 else (),
             categories=[(i, len(values)) for i, values in enumerate(known) if values],
         )

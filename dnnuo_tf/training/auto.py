@@ -13,6 +13,8 @@ AUTOMATIC = {
 
 # With more labels than this a network is a better judge than the committee.
 _MAX_LABELS_A_CLASS_TO_GUESS = 50
+# The committee's cost grows with the square of the number of classes.
+_MAX_CLASSES_TO_GUESS = 200
 _EPOCH_STEPS = 50
 
 
@@ -21,7 +23,11 @@ def auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
     n_rows, n_values = shape[0], math.prod(shape[1:])
     n_labels, n_classes = int(np.sum(y >= 0)), int(y.max()) + 1
     unlabeled = n_rows - n_labels
-    guess = unlabeled > 0 and n_labels <= _MAX_LABELS_A_CLASS_TO_GUESS * n_classes
+    guess = (
+        n_labels < unlabeled
+        and n_labels <= _MAX_LABELS_A_CLASS_TO_GUESS * n_classes
+        and n_classes <= _MAX_CLASSES_TO_GUESS
+    )
 
     width = int(np.clip(8 * max(math.isqrt(n_values), n_classes), 128, 512))
     batch_size = min(128, max(n_rows, 16))
@@ -52,7 +58,12 @@ def auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
     return recipe.replace(
         method="dnnuo",
         options={"taps": "hidden_1", "weight": 0.3},
-        network_options={"widths": (width, width), "input_noise_std": noise},
+        network_options={
+            "widths": (width, width),
+            "batch_norm": True,
+            "noise_std": 0.2,
+            "input_noise_std": noise,
+        },
         target="spectral" if spectral else "pca",
         target_options={"n_components": min(n_classes + 5, 100)} if spectral else {},
     )

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 from dnnuo_tf.data import rows
 from dnnuo_tf.layers import PCATarget, neighbor_graph
 
 _WIDTH = 50
-_FOLDS = 5
+_FOLDS = 4
+_TRIAL_ROWS = 2500
 _MAX_VALUES = 1 << 27
 
 
@@ -27,16 +28,19 @@ def _normalize(votes: np.ndarray) -> np.ndarray:
     return votes / votes.sum(axis=-1, keepdims=True)
 
 
-class _Graph:
-    """A random walk among nearest neighbours, with some nodes labelled."""
+def _one_hot(y: np.ndarray, n_classes: int) -> np.ndarray:
+    """Unlabelled rows are all zero."""
+    return (y[:, None] == np.arange(n_classes)).astype("float32")
 
-    def __init__(self, points: np.ndarray, y: np.ndarray) -> None:
+
+class _Graph:
+    """A random walk among nearest neighbours."""
+
+    def __init__(self, points: np.ndarray) -> None:
         # Copies of a row would be each other's only neighbours.
         jitter = np.random.default_rng(0).normal(0, 1e-3 * points.std(), points.shape)
         edges = neighbor_graph.adjacency((points + jitter).astype("float32"), 10)
         self.walk = (edges / np.maximum(edges.sum(axis=1), 1e-9)[:, None]).tocsr()
-        self.labeled = y >= 0
-        self.known = np.eye(y.max() + 1, dtype="float32")[y] * self.labeled[:, None]
 
     def diffuse(self, sources: np.ndarray, decay: float, steps: int) -> np.ndarray:
         votes = sources
@@ -44,29 +48,32 @@ class _Graph:
             votes = decay * (self.walk @ votes) + sources
         return votes
 
-    def settle(self, votes: np.ndarray, shares: np.ndarray, rounds: int) -> np.ndarray:
+    def settle(
+        self, votes: np.ndarray, known: np.ndarray, shares: np.ndarray, rounds: int
+    ) -> np.ndarray:
         """Moves class boundaries to where the graph is thin, keeping the class shares.
 
         This is a soft form of the volume-constrained MBO scheme.
         """
+        labeled = known.any(axis=1)
         for _ in range(rounds):
             votes = (votes + 1e-4) ** 3
             for _ in range(5):
                 votes = _normalize(votes * (shares / votes.mean(axis=0)))
             for _ in range(10):
-                votes[self.labeled] = self.known[self.labeled]
+                votes[labeled] = known[labeled]
                 votes = self.walk @ votes
         return _normalize(votes)
 
 
-def _principal(x: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Returns principal scores, and the points among which to find neighbours."""
+def _principal(x: Any) -> tuple[np.ndarray, _Graph]:
+    """Returns the rows' principal scores, and their neighbour graph."""
     pca = PCATarget()
     pca.adapt(x)
-    scores = pca.transform(x)
-    if pca.n_features <= _WIDTH:
-        return scores, scores
-    return scores, scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
+    points = scores = pca.transform(x)
+    if pca.n_features > _WIDTH:
+        points = scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
+    return scores, _Graph(points)
 
 
 def by_graph(x: Any, y: np.ndarray) -> np.ndarray:
@@ -74,79 +81,89 @@ def by_graph(x: Any, y: np.ndarray) -> np.ndarray:
 
     The classes are taken to be as frequent among all rows as among the labels.
     """
-    graph = _Graph(_principal(x)[1], y)
-    shares = graph.known[graph.labeled].mean(axis=0)
-    votes = graph.diffuse((graph.known - shares) * graph.labeled[:, None], 1, 100)
-    return graph.settle(softmax(2 * votes / votes.std(), axis=1), shares, 20)
+    graph, known = _principal(x)[1], _one_hot(y, y.max() + 1)
+    shares = known[y >= 0].mean(axis=0)
+    votes = graph.diffuse((known - shares) * (y >= 0)[:, None], 1, 100)
+    return graph.settle(softmax(2 * votes / votes.std(), axis=1), known, shares, 20)
 
 
 def by_committee(x: Any, y: np.ndarray) -> np.ndarray:
     """A vote among unlike methods, for data whose structure is not known.
 
-    A linear model, trees and the graph give first guesses, weighted by their
-    cross-validated errors. Twice, these are then refined on the graph, by a
-    Gaussian for each class, and on a graph in the metric that separates the
-    guessed classes best.
+    Each method counts by how well it predicts held-out labels.
     """
-    scores, points = _principal(x)
-    graph = _Graph(points, y)
-    voters, trust = _first_votes(
-        rows.take(x, slice(None)).reshape(len(y), -1), y, graph
-    )
-    votes = np.average(voters, axis=0, weights=trust)
-    # Where a linear model fails outright, so do Gaussian classes.
-    weights = [1, min(3 * trust[0] / trust.max(), 1), 2]
-    for _ in range(2):
-        shares = votes.mean(axis=0)
-        near = graph.settle(votes, shares, 3)
-        gaussian = _gaussian_classes(scores[:, :30], votes, graph)
-        separated = _Graph(_discriminants(scores, near + votes), y).settle(
-            votes, shares, 3
-        )
-        votes = np.average([near, gaussian, separated], axis=0, weights=weights)
-    return votes
-
-
-def _first_votes(
-    x: np.ndarray, y: np.ndarray, graph: _Graph
-) -> tuple[list, np.ndarray]:
-    """Returns each method's probabilities, and how far to trust it."""
-    models = LogisticRegression(), ExtraTreesClassifier(60, random_state=0)
-
-    def vote(train: np.ndarray, asked: Any) -> list[np.ndarray]:
-        votes = []
-        for model, power in zip(models, (1, 2), strict=True):
-            full = np.zeros((len(y[asked]), y.max() + 1))
-            with warnings.catch_warnings(action="ignore"):
-                fitted = clone(model).fit(x[train], y[train])
-            full[:, fitted.classes_] = fitted.predict_proba(x[asked]) ** power
-            votes.append(full)
-        sources = np.zeros_like(graph.known)
-        sources[train] = graph.known[train]
-        return [*map(_normalize, [*votes, graph.diffuse(sources, 0.95, 40)[asked]])]
-
-    labeled = np.flatnonzero(graph.labeled)
-    labeled = labeled[np.argsort(y[labeled], kind="stable")]
-    errors = np.zeros(3)
+    x, n_classes = rows.take(x, slice(None)).reshape(len(y), -1), y.max() + 1
+    trial = _with_sample_of_unlabeled(y, _TRIAL_ROWS)
+    trial_x, trial_y, parts = x[trial], y[trial], _principal(x[trial])
+    labeled = np.argsort(trial_y, kind="stable")[np.sum(trial_y < 0) :]
+    errors = np.zeros(len(_PRIOR_TRUST))
     for held_out in (labeled[fold::_FOLDS] for fold in range(_FOLDS)):
-        train = np.setdiff1d(labeled, held_out)
-        if len(held_out) and len(set(y[train])) > 1:
-            errors += [
-                (v.argmax(1) != y[held_out]).sum() for v in vote(train, held_out)
-            ]
+        fewer = trial_y.copy()
+        fewer[held_out] = -1
+        if len(held_out) and len(np.unique(fewer[fewer >= 0])) > 1:
+            votes = _members(trial_x, fewer, n_classes, *parts)[:, held_out]
+            errors += np.sum(votes.argmax(axis=-1) != trial_y[held_out], axis=-1)
     # A gap counts in units of the noise in so few errors.
-    trust = np.exp(-(errors - errors.min()) / (0.5 + 2 * np.sqrt(errors.min())))
-    return vote(labeled, slice(None)), trust
+    trust = np.exp((errors.min() - errors) / (0.5 + 1.2 * np.sqrt(errors.min())))
+    votes = _members(
+        x, y, n_classes, *(parts if len(trial) == len(y) else _principal(x))
+    )
+    return np.average(votes, axis=0, weights=trust * _PRIOR_TRUST)
+
+
+# In the order of `_members`.
+_PRIOR_TRUST = np.array([1, 1, 1, 1, 2, 2, 4])
+
+
+def _members(
+    x: np.ndarray, y: np.ndarray, n_classes: int, scores: np.ndarray, graph: _Graph
+) -> np.ndarray:
+    """Returns the probabilities of seven methods.
+
+    A linear model, trees, a kernel machine and the graph guess first. Their
+    mean is then refined on the graph, by a Gaussian for each class, and on a
+    graph in the metric that best separates the guessed classes.
+    """
+    known, labeled = _one_hot(y, n_classes), y >= 0
+    with warnings.catch_warnings(action="ignore"):
+        linear = LogisticRegression().fit(x[labeled], y[labeled])
+        trees = ExtraTreesClassifier(40, random_state=0).fit(x[labeled], y[labeled])
+        margins = SVC(C=10).fit(scores[labeled], y[labeled]).decision_function(scores)
+    first = np.zeros((4, *known.shape))
+    first[:3, :, linear.classes_] = [
+        linear.predict_proba(x),
+        trees.predict_proba(x) ** 2,
+        softmax(
+            2 * (np.c_[-margins, margins] if margins.ndim == 1 else margins), axis=1
+        ),
+    ]
+    first[3] = graph.diffuse(known, 0.95, 40)
+    first = _normalize(first)
+    votes = np.average(first, axis=0, weights=[1, 1, 0.5, 1])
+    shares = votes.mean(axis=0)
+    near = graph.settle(votes, known, shares, 3)
+    gaussian = _gaussian_classes(scores[:, :30], votes, known)
+    separated = _Graph(_discriminants(scores, near + votes)).settle(
+        votes, known, shares, 3
+    )
+    return np.array([*first, near, gaussian, separated])
+
+
+def _with_sample_of_unlabeled(y: np.ndarray, count: int) -> np.ndarray:
+    """Returns the numbers of all labelled rows, and of up to `count` others."""
+    unlabeled = np.random.default_rng(0).permutation(np.flatnonzero(y < 0))
+    return np.union1d(unlabeled[:count], np.flatnonzero(y >= 0))
 
 
 def _gaussian_classes(
-    points: np.ndarray, votes: np.ndarray, graph: _Graph
+    points: np.ndarray, votes: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
     """Three steps of EM for one Gaussian a class, shrunk toward their common shape."""
     points, identity = points.astype(float), np.eye(points.shape[1])
-    boost = max(1, 0.1 / graph.labeled.mean())
+    labeled = known.any(axis=1, keepdims=True)
+    boost = max(1, 0.1 / labeled.mean())
     for _ in range(3):
-        votes = np.where(graph.labeled[:, None], boost * graph.known, votes) + 1e-12
+        votes = np.where(labeled, boost * known, votes) + 1e-12
         offsets = [points - np.average(points, axis=0, weights=w) for w in votes.T]
         spreads = [
             (d.T * w) @ d / w.sum() for d, w in zip(offsets, votes.T, strict=True)
@@ -192,9 +209,9 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
         keep: The share of each class's guesses to keep, the surest first.
     """
     guesser, max_rows = _GUESSERS[method]
-    room = min(max_rows, max(_MAX_VALUES // int(np.prod(x.shape[1:])), 1000))
-    unlabeled = np.random.default_rng(0).permutation(np.flatnonzero(y < 0))[:room]
-    index = np.union1d(unlabeled, np.flatnonzero(y >= 0))
+    row_values = int(np.prod(x.shape[1:])) + 32 * (int(y.max()) + 1)
+    room = min(max_rows, max(_MAX_VALUES // row_values, 1000))
+    index = _with_sample_of_unlabeled(y, room)
     votes = guesser(rows.view(x, index), y[index])
     guessed = y.copy()
     for label in range(votes.shape[1]):

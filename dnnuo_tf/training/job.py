@@ -13,6 +13,7 @@ import pandas as pd
 from dnnuo_tf.data.examples import Examples, digits, read_examples
 from dnnuo_tf.serving import Classifier
 from dnnuo_tf.serving.classifier import load_keras_file, select
+from dnnuo_tf.training.auto import AUTOMATIC
 from dnnuo_tf.training.checkpoint import Checkpoint
 from dnnuo_tf.training.classify import encode_labels, train_classifier
 from dnnuo_tf.training.recipes import RECIPES, Recipe
@@ -56,18 +57,13 @@ class Job:
             if self._backbone and self.freeze:
                 self._backbone.trainable = False
             examples = self._read()
+            folds = self._folds(examples) if self.cross_validate else []
             classifier = self._train("Training", examples, self._checkpointed)
             figures = {}
-            if test := examples.test:
-                baseline = self._train(
-                    "Labels only", examples, adjust=Recipe.labels_only
-                )
-                pairs = {METHOD: classifier, BASELINE: baseline}
-                figures["test"] = {
-                    k: _figure([c.count_correct(test)]) for k, c in pairs.items()
-                }
-            if self.cross_validate:
-                figures["cross_validation"] = self._cross_validate(examples)
+            if examples.test:
+                figures["test"] = self._test(classifier, examples)
+            if folds:
+                figures["cross_validation"] = self._cross_validate(examples, folds)
         if not is_chief():
             return None, figures
         classifier.label_column = examples.label_column
@@ -130,19 +126,32 @@ class Job:
             **options,
         )
 
-    def _cross_validate(self, examples: Examples) -> dict[str, Any]:
-        """Hides each fifth of the labels in turn, and predicts those rows."""
-        labeled = np.random.default_rng(self.seed).permutation(
-            np.flatnonzero(pd.notna(examples.y))
-        )
+    def _test(self, classifier: Classifier, examples: Examples) -> dict[str, Any]:
+        assert examples.test is not None
+        models = {METHOD: classifier}
+        # For a named recipe or a backbone, a second run could take hours.
+        if self.recipe in AUTOMATIC and self._backbone is None:
+            models[BASELINE] = self._train(
+                "Labels only", examples, adjust=Recipe.labels_only
+            )
+        return {k: _figure([m.count_correct(examples.test)]) for k, m in models.items()}
+
+    def _folds(self, examples: Examples) -> list[np.ndarray]:
+        """Deals the labelled rows of each class into folds."""
+        labeled = np.flatnonzero(pd.notna(examples.y))
+        labeled = np.random.default_rng(self.seed).permutation(labeled)
         numbers = encode_labels(examples.y[labeled])[1]
         if np.sum(np.bincount(numbers) > 1) < 2:
             raise ValueError("Cross-validation needs two classes with two labels each.")
         labeled = labeled[np.argsort(numbers, kind="stable")]
-        folds = min(_FOLDS, len(labeled))
+        return [np.sort(labeled[i::_FOLDS]) for i in range(min(_FOLDS, len(labeled)))]
+
+    def _cross_validate(
+        self, examples: Examples, folds: list[np.ndarray]
+    ) -> dict[str, Any]:
+        """Trains without each fold's rows in turn, and predicts them."""
         counts: dict[str, list] = {METHOD: [], BASELINE: []}
-        for fold in range(folds):
-            held_out = np.sort(labeled[fold::folds])
+        for fold, held_out in enumerate(folds, 1):
             kept = np.delete(np.arange(len(examples.y)), held_out)
             part, test = (
                 Examples(select(examples.x, i), examples.y[i]) for i in (kept, held_out)
@@ -152,7 +161,7 @@ class Job:
                 (BASELINE, Recipe.labels_only),
             ):
                 classifier = self._train(
-                    f"Fold {fold + 1}/{folds}, {name}", part, adjust=adjust
+                    f"Fold {fold}/{len(folds)}, {name}", part, adjust=adjust
                 )
                 counts[name].append(classifier.count_correct(test))
         return {name: _figure(pairs) for name, pairs in counts.items()}

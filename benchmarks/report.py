@@ -1,0 +1,199 @@
+"""Rewrites the tables and the learning curves in docs/ from the stored results.
+
+python -m benchmarks.report
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks import records
+from benchmarks.estimators import BASELINES
+from benchmarks.paired import interval
+
+DOCS = Path(__file__).parent.parent / "docs"
+PAPER_FACES = {"Nearest mean": 60.0, "FDA": 69.33, "Linear SVM": 84.0, "RBF SVM": 85.33}
+PAPER_FACES |= {"MLP": 81.33, "MLP-DNNUO": 86.67, "CNN": 90.67, "CNN-DNNUO": 94.67}
+PAPER_STROKES = {
+    "Nearest mean": 94.44,
+    "MQDF": 94.44,
+    "Linear SVM": 96.53,
+    "RBF SVM": 96.53,
+}
+PAPER_STROKES |= {"MLP": 97.22, "MLP-DNNUO": 98.26, "CNN": 98.61, "CNN-DNNUO": 98.96}
+
+
+def markdown(header, lines) -> str:
+    table = [header, ["---"] * len(header), *lines]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in table)
+
+
+def _runs() -> pd.DataFrame:
+    return pd.DataFrame(records.read("mnist", split="test")).fillna({"epochs": 0})
+
+
+def ladder() -> str:
+    runs = _runs().query("epochs > 3").astype({"epochs": int})
+    groups = runs.groupby(["data", "labels", "epochs", "recipe"])
+    lines = [
+        [
+            f"`{recipe}`",
+            data,
+            labels,
+            epochs,
+            ", ".join(f"{r.error} (seed {r.seed})" for r in group.itertuples()),
+        ]
+        for (data, labels, epochs, recipe), group in groups
+    ]
+    return markdown(["Recipe", "Data", "Labels", "Epochs", "Test error, %"], lines)
+
+
+def methods() -> str:
+    runs = (
+        _runs().query("epochs <= 3 and labels == 100 and seed == 0").set_index("recipe")
+    )
+    digits, fashion = (runs[runs.data == data] for data in ("mnist", "fashion"))
+    lines = [
+        [f"`{r.Index}`", r.error, fashion.error[r.Index], f"{r.seconds:.0f}"]
+        for r in digits.itertuples()
+    ]
+    return markdown(
+        ["Method", "MNIST error, %", "Fashion-MNIST error, %", "Seconds"], lines
+    )
+
+
+def estimators() -> str:
+    errors = pd.DataFrame(records.read("estimators")).drop(columns="seed")
+    means = errors.groupby("data", sort=False).mean()
+    ratios = means.div(means[BASELINES].min(axis=1), axis=0)
+    lines = [[name, *(f"{e:.1f}" for e in row)] for name, row in means.iterrows()]
+    lines.append(
+        [
+            "**Ratio to the best baseline**",
+            *(f"{r:.2f}" for r in np.exp(np.log(ratios).mean())),
+        ]
+    )
+    return markdown(["Data", *means], lines)
+
+
+def _accuracy(record: dict) -> str:
+    scores = record["accuracy"]
+    spread = f" ± {np.std(scores, ddof=1):.1f}" if len(scores) > 1 else ""
+    weight = (
+        f" (λ {record['weight']})" if record.get("weight") and "model" in record else ""
+    )
+    return f"{np.mean(scores):.1f}{spread}{weight}"
+
+
+def _paper_table(name: str, paper: dict, columns: dict[str, dict]) -> str:
+    found = [
+        {r["model"]: r for r in records.read(name, **key)} for key in columns.values()
+    ]
+    lines = [
+        [
+            model,
+            paper.get(model, ""),
+            *(_accuracy(f[model]) if model in f else "" for f in found),
+        ]
+        for model in found[0]
+    ]
+    for network in "MLP", "CNN":
+        gains = (
+            np.subtract(f[f"{network}-DNNUO"]["accuracy"], f[network]["accuracy"])
+            for f in found
+        )
+        published = f"{paper[f'{network}-DNNUO'] - paper[network]:+.1f}"
+        lines.append([f"**{network} gain**", published, *map(interval, gains)])
+    return markdown(["Accuracy, %", "Paper", *columns], lines)
+
+
+def faces() -> str:
+    columns = {
+        f"`{c}`, {s}": {"crop": c, "series": s}
+        for c in ("centre", "face")
+        for s in (1, 2)
+    }
+    return _paper_table("faces", PAPER_FACES, columns)
+
+
+def handwriting() -> str:
+    sets = dict.fromkeys(record["data"] for record in records.read("handwriting"))
+    return _paper_table(
+        "handwriting", PAPER_STROKES, {s.title(): {"data": s} for s in sets}
+    )
+
+
+def ablations() -> str:
+    plain, *others = records.read("ablations")
+    lines = [[plain["variant"], _accuracy(plain), ""]]
+    lines += [
+        [
+            r["variant"],
+            _accuracy(r),
+            interval(np.subtract(r["accuracy"], plain["accuracy"])),
+        ]
+        for r in others
+    ]
+    return markdown(["Variant", "Accuracy, %", "Gain over λ = 0"], lines)
+
+
+def invariance() -> str:
+    runs = pd.DataFrame(records.read("invariance")).groupby("model", sort=False)
+    lines = [
+        [
+            name,
+            *(
+                ", ".join(map(str, group[k]))
+                for k in ("error", "invariance", "live_units")
+            ),
+        ]
+        for name, group in runs
+    ]
+    return markdown(["Model", "Denoising error", "Invariance", "Live top units"], lines)
+
+
+def speed() -> str:
+    lines = [
+        [
+            r["work"],
+            "; ".join(f"{name}: **{value:g}**" for name, value in r["values"].items()),
+            r["unit"],
+        ]
+        for r in records.read("speed")
+    ]
+    return markdown(["Work", "Measured", "Unit"], lines)
+
+
+def draw_curves() -> None:
+    figure = Figure((6.5, 3.6), layout="constrained")
+    ax = figure.subplots()
+    for run in (
+        _runs().query("epochs > 10 and labels == 100 and data == 'mnist'").itertuples()
+    ):
+        ax.loglog(
+            *np.transpose(run.curve), ".-", label=f"{run.recipe}, seed {run.seed}"
+        )
+    ax.set(xlabel="epoch of 600 steps", ylabel="test error, %")
+    for axis, ticks in (
+        (ax.xaxis, [1, 2, 5, 10, 25, 50, 150]),
+        (ax.yaxis, [1, 1.5, 2, 3, 5, 10]),
+    ):
+        axis.set_ticks(ticks, map(str, ticks))
+    ax.minorticks_off()
+    ax.grid(alpha=0.3)
+    ax.legend()
+    figure.savefig(DOCS / "curves.png", dpi=100)
+
+
+if __name__ == "__main__":
+    draw_curves()
+    for page in DOCS / "results.md", DOCS / "speed.md":
+        text = re.sub(
+            r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)*",
+            lambda found: found[1] + globals()[found[2]](),
+            page.read_text("utf-8"),
+        )
+        page.write_text(text, "utf-8")
