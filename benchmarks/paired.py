@@ -141,9 +141,13 @@ def measure_pair(table: str, key: dict, network: str, data: tuple, groups) -> No
         search = GridSearchCV(Network(**settings), grid, cv=GroupKFold(3), refit=False)
         return settings | search.fit(*data[:2], groups=groups).best_params_
 
-    plain = best({"rate": RATES}, network=network, weight=0)
-    measure(table, {**key, "model": network}, data, **best({"decay": DECAYS}, **plain))
-    tuned = best({"weight": WEIGHTS}, **plain)
+    if not records.read(table, **key, model=network):
+        plain = best(
+            {"decay": DECAYS}, **best({"rate": RATES}, network=network, weight=0)
+        )
+        measure(table, {**key, "model": network}, data, **plain)
+    rate = records.read(table, **key, model=network)[0]["rate"]
+    tuned = best({"weight": WEIGHTS}, network=network, rate=rate)
     measure(table, {**key, "model": f"{network}-DNNUO"}, data, **tuned)
 
 

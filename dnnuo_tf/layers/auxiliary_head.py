@@ -12,7 +12,7 @@ from dnnuo_tf.layers.objective import Objective
 class AuxiliaryHead(Objective):
     """Makes a hidden layer predict a target: adds `(weight / 2) ‖T(h) - target‖²`.
 
-    `T` is a learned affine map. The squared error is summed over the target's
+    `T` is an affine map, learned from zero. The squared error is summed over the target's
     components, averaged over the batch, and logged under the layer's name.
     The layer is called on `[h, target]` and returns `h` unchanged: use that
     output, since a Functional model drops a layer that leads nowhere.
@@ -59,8 +59,10 @@ class AuxiliaryHead(Objective):
                 "`h` must have rank 2 or more and a known size, and `target` the "
                 f"shape (batch, components). Received: input_shape={input_shape}"
             )
+        # A random map would begin with a large error that `h` can only lower by
+        # shrinking, which kills ReLU units.
         self.kernel = self.add_weight(
-            name="kernel", shape=(width, target[0]), initializer="glorot_uniform"
+            name="kernel", shape=(width, target[0]), initializer="zeros"
         )
         self.bias = self.add_weight(
             name="bias", shape=target, initializer="zeros", autocast=False

@@ -121,7 +121,8 @@ class Target(keras.layers.Layer):
         """
         if hasattr(data, "cardinality") and int(data.cardinality()) == -1:
             raise ValueError(
-                "`adapt` needs a finite dataset; this one repeats forever."
+                "`adapt` needs a finite dataset, and this one repeats for ever. "
+                "Call `adapt` on the data before it is repeated."
             )
         first = next(flat_chunks(data), None)
         if first is None:

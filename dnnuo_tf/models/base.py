@@ -351,7 +351,7 @@ class SemiSupervisedModel(keras.Model):
         self.inference_model().export(str(filepath), *args, **kwargs)
 
     def get_build_config(self) -> dict[str, Any] | None:
-        return {"input_shape": self._shapes.input} if self._shapes else None
+        return {"input_shape": self._built_shapes.input} if self.built else None
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.build(config["input_shape"])

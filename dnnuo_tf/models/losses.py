@@ -8,10 +8,14 @@ from keras import ops
 from dnnuo_tf.data.labels import loss_name
 
 
+def _takes_logits(loss: Any) -> bool:
+    return isinstance(loss, keras.Loss) and loss.get_config().get("from_logits", False)
+
+
 def probabilities(outputs: Any, loss: Any) -> Any:
     """Returns a classifier's outputs as float32 probabilities, one a class."""
     outputs, binary = ops.cast(outputs, "float32"), outputs.shape[-1] == 1
-    if getattr(loss, "from_logits", False):
+    if _takes_logits(loss):
         outputs = ops.sigmoid(outputs) if binary else ops.softmax(outputs)
     return ops.append(1 - outputs, outputs, -1) if binary else outputs
 
@@ -25,7 +29,7 @@ def keep_gradient(outputs: Any, loss: Any) -> Any:
     if (
         keras.config.backend() == "tensorflow"
         or "categorical_crossentropy" not in loss_name(loss)
-        or getattr(loss, "from_logits", False)
+        or _takes_logits(loss)
     ):
         return outputs
     p, floor = ops.cast(outputs, "float32"), 2 * keras.config.epsilon()

@@ -85,3 +85,8 @@ def test_stored_files_still_open(name):
     expected = json.loads((FIXTURES / "expected.json").read_text())[name]
     np.testing.assert_allclose(model.predict_on_batch(X[:2]), expected, atol=1e-5)
     assert int(model.optimizer.iterations.numpy()) == 2
+
+
+def test_an_untrained_model_reloads(tmp_path):
+    dn.DNNUO(backbone()).save(tmp_path / "m.keras")
+    assert fit(keras.saving.load_model(tmp_path / "m.keras"), X, Y)["auxiliary"][0] > 0

@@ -64,3 +64,15 @@ def test_stacked_pretraining_moves_each_hidden_layer_once_and_not_the_output():
             list(map(np.array_equal, before, model.backbone.get_weights()[::2]))
         )
     assert changes == [[False, False, True], [True, True, True]]
+
+
+def test_a_backbone_of_logits_trains_as_one_of_probabilities():
+    networks = []
+    for from_logits in False, True:
+        keras.utils.set_random_seed(0)
+        networks.append(
+            keras.Sequential([Dense(3, None if from_logits else "softmax")])
+        )
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits)
+        fit(dn.PseudoLabeling(networks[-1], ramp_steps=0), X, Y, "sgd", loss)
+    assert_same_weights(*networks, 1e-5)
