@@ -125,7 +125,7 @@ _DENOISER = Recipe(
 
 RECIPES: dict[str, Recipe] = {
     "ladder-best": Recipe(
-        "The lowest error we reach on permutation-invariant MNIST",
+        "A quick ladder for MNIST, with guessed labels and adversarial noise",
         options={
             "denoising_weights": _FULL,
             "adversarial_weight": 2.0,
