@@ -88,6 +88,10 @@ def _accuracy(record: dict) -> str:
     return f"{np.mean(scores):.1f}{spread}{weight}"
 
 
+def _place(model: str) -> tuple:
+    return "full" in model, "CNN" in model, "MLP" in model, "DNNUO" in model
+
+
 def _paper_table(name: str, paper: dict, columns: dict[str, dict]) -> str:
     found = [
         {r["model"]: r for r in records.read(name, **key)} for key in columns.values()
@@ -98,7 +102,7 @@ def _paper_table(name: str, paper: dict, columns: dict[str, dict]) -> str:
             paper.get(model, ""),
             *(_accuracy(f[model]) if model in f else "" for f in found),
         ]
-        for model in found[0]
+        for model in sorted(found[0], key=_place)
     ]
     for network in "MLP", "CNN":
         gains = (
