@@ -196,8 +196,8 @@ if __name__ == "__main__":
     draw_curves()
     for page in DOCS / "results.md", DOCS / "speed.md":
         text = re.sub(
-            r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)*",
-            lambda found: found[1] + globals()[found[2]](),
+            r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)*\n?",
+            lambda found: found[1] + globals()[found[2]]() + "\n",
             page.read_text("utf-8"),
         )
         page.write_text(text, "utf-8")

@@ -12,7 +12,7 @@ from dnnuo_tf.layers.objective import Objective
 class AuxiliaryHead(Objective):
     """Makes a hidden layer predict a target: adds `(weight / 2) ‖T(h) - target‖²`.
 
-    `T` is an affine map, learned from zero. The squared error is summed over the target's
+    `T` is an affine map, learned from zero. The squared error is summed over
     components, averaged over the batch, and logged under the layer's name.
     The layer is called on `[h, target]` and returns `h` unchanged: use that
     output, since a Functional model drops a layer that leads nowhere.
