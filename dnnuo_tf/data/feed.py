@@ -22,12 +22,14 @@ class Feed:
         stream: The batches, if they do not all come from `sampler`.
         shapes: Those of a batch's inputs, or of its entries.
         y_spec: A batch's labels, or their specification.
+        computed_targets: Whether the sampler's targets came from the model.
     """
 
     sampler: BatchSampler | None
     stream: Any
     shapes: Any
     y_spec: Any
+    computed_targets: bool = False
 
     @classmethod
     def of(cls, batches: Any) -> "Feed":

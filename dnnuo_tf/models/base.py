@@ -148,11 +148,9 @@ class SemiSupervisedModel(keras.Model):
 
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()
-        return (
-            {**config, "jit_compile": "auto"}
-            if config and self._jit_is_auto
-            else config
-        )
+        if config and self._jit_is_auto:
+            return {**config, "jit_compile": "auto"}
+        return config
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
@@ -280,9 +278,8 @@ class SemiSupervisedModel(keras.Model):
         stock = super().compute_loss
         outputs = self._supervised_outputs(y_pred) if training else [y_pred]
         outputs = [keep_gradient(output, self.loss) for output in outputs]
-        loss = sum(stock(x, y, o, sample_weight, training) for o in outputs) / len(
-            outputs
-        )
+        each = [stock(x, y, output, sample_weight, training) for output in outputs]
+        loss = sum(each) / len(each)
         if training:
             self._finite_steps.update_state(keras.ops.stop_gradient(loss))
         return loss
@@ -315,11 +312,8 @@ class SemiSupervisedModel(keras.Model):
         if not rows.is_in_rows(x):
             feed = Feed.of(x)
             rule = self._label_rule(feed.shapes, feed.y_spec)
-            return (
-                rule.check_stream(x if feed.stream is None else feed.stream),
-                y,
-                sample_weight,
-            ), rule
+            stream = rule.check_stream(x if feed.stream is None else feed.stream)
+            return (stream, y, sample_weight), rule
         arrays = PartlyLabeled(x, y, sample_weight)
         rule = self._label_rule(shapes_of(arrays.x), arrays.y)
         return arrays.take(arrays.labeled(rule)), rule

@@ -77,6 +77,7 @@ class TargetedModel(SemiSupervisedModel):
             self.target.adapt(feed.pool)
         if feed.sampler is not None and feed.stream is None:
             feed.sampler.targets = embed_rows(self.target, feed.pool)
+            feed.computed_targets = True
 
     def _targets(self, batch: Batch) -> Any:
         """Returns the targets for the batch's pool: given, or computed now."""

@@ -117,9 +117,8 @@ class Checkpoint(FeedCallback):
         text = re.sub(r'_\d+(?=")|,? "shared_object_id": \d+', "", text)
         digest = hashlib.sha256(text.encode())
         if sampler is not None:
-            own_targets = (
-                sampler.targets if getattr(model, "target", None) is None else None
-            )
+            # Computed targets follow from the rest, but for their last digits.
+            own_targets = None if feed.computed_targets else sampler.targets
             arrays = (
                 sampler.x_labeled,
                 sampler.y,

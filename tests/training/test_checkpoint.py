@@ -17,11 +17,20 @@ class Interrupt(keras.callbacks.Callback):
             raise KeyboardInterrupt
 
 
-def run(*callbacks, seed=0, x=X, rate=0.01):
+def run(*callbacks, seed=0, x=X, rate=0.01, targets=None):
     keras.utils.set_random_seed(seed)
     model = CLASSIFIERS["ladder"]()
     optimizer = keras.optimizers.Adam(LateLinearDecay(rate, 9, 1))
-    fit(model, x, Y, optimizer, batch_size=16, epochs=3, callbacks=list(callbacks))
+    fit(
+        model,
+        x,
+        Y,
+        optimizer,
+        batch_size=16,
+        epochs=3,
+        callbacks=list(callbacks),
+        targets=targets,
+    )
     return model
 
 
@@ -45,7 +54,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(interrupted):
 def test_another_run_is_refused_and_overwrites_nothing(interrupted):
     (path,) = interrupted.iterdir()
     before = path.read_bytes()
-    for change in {"x": X + 1e-3}, {"rate": 0.02}:
+    for change in {"x": X + 1e-3}, {"rate": 0.02}, {"targets": X[:, :2]}:
         with pytest.raises(ValueError, match="other data or settings"):
             run(Checkpoint(interrupted), **change)
     run(Checkpoint(interrupted, resume=False), rate=0.02)
