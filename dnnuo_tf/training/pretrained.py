@@ -31,6 +31,9 @@ def feature_extractor(backbone: keras.Model, row_shape: tuple[int, ...]) -> kera
             f"The backbone must have one output. Received: {len(copy.outputs)}"
         )
     for layer in graph.walk(copy).values():
+        # This layer computes from a cached copy of its weights.
+        if isinstance(layer, keras.layers.Normalization):
+            layer.finalize_state()
         # Statistics of a few small batches would undo the pretraining.
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.trainable = False

@@ -94,3 +94,13 @@ def test_constant_columns_and_copies_of_rows_give_finite_probabilities():
     x = np.tile([[1, 0, 5], [1, 1, 5]], (20, 1)).astype("float16")
     probabilities = quick().fit(x, [0, 1] + [-1] * 38).predict_proba(x[:1])
     np.testing.assert_allclose(probabilities, [[1, 0]], atol=0.1)
+
+
+def test_a_backbones_adapted_normalization_is_kept():
+    normalization = keras.layers.Normalization()
+    normalization.adapt(X + 100)
+    backbone = keras.Sequential(
+        [keras.Input((6,)), normalization, keras.layers.Dense(5)]
+    )
+    copy = dn.training.pretrained.feature_extractor(backbone, (6,))
+    np.testing.assert_allclose(copy(X), backbone(X), rtol=1e-5)
