@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+import keras
+
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     """Returns `value` if it is among `choices`."""
@@ -42,3 +44,10 @@ def one_each(name: str, value: Any, count: int, what: str) -> list[float]:
             f"Received: {name}={value!r}"
         )
     return [non_negative(name, item) for item in values]
+
+
+def row_shapes(shapes: Any) -> list[tuple]:
+    """Returns one shape, or each of a list or dict of them, without the batch axis."""
+    found: list[tuple] = []
+    keras.tree.map_shape_structure(lambda s: found.append(tuple(s[1:])), shapes)
+    return found

@@ -8,6 +8,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from dnnuo_tf.layers.arguments import row_shapes
+
 Chunks = Callable[[], Iterator[np.ndarray]]
 
 _CHUNK_VALUES = 1 << 22
@@ -88,8 +90,7 @@ class Target(keras.layers.Layer):
         self._known_adapted = False
 
     def build(self, input_shape: Any) -> None:
-        sizes: list[tuple] = []
-        keras.tree.map_shape_structure(lambda s: sizes.append(s[1:]), input_shape)
+        sizes = row_shapes(input_shape)
         if any(not size or None in size for size in sizes):
             raise ValueError(
                 f"`{type(self).__name__}` needs inputs of rank 2 or more and a fixed "

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from dnnuo_tf.layers.arguments import row_shapes
 from dnnuo_tf.models import graph
 
 
@@ -31,18 +32,12 @@ def build_backbone(backbone: keras.Model, input_shape: Any) -> tuple:
 
 def check_input_shape(expected: Any, received: Any) -> None:
     """Raises unless the rows are of the expected shapes, where those are known."""
-    wanted, given = _row_shapes(expected), _row_shapes(received)
+    wanted, given = row_shapes(expected), row_shapes(received)
     if len(wanted) != len(given) or not all(map(_fits, wanted, given)):
         raise ValueError(
             f"The model takes rows of shape {', '.join(map(str, wanted))}. "
             f"Received: rows of shape {', '.join(map(str, given))}"
         )
-
-
-def _row_shapes(shapes: Any) -> list[tuple]:
-    found: list[tuple] = []
-    keras.tree.map_shape_structure(lambda s: found.append(tuple(s[1:])), shapes)
-    return found
 
 
 def _fits(wanted: tuple, given: tuple) -> bool:

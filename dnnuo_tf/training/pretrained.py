@@ -7,7 +7,7 @@ import numpy as np
 
 from dnnuo_tf import layers, models
 from dnnuo_tf.models import graph
-from dnnuo_tf.models.backbone import check_backbone, check_input_shape
+from dnnuo_tf.models.backbone import build_backbone, check_backbone
 from dnnuo_tf.training.recipes import Recipe
 from dnnuo_tf.training.trainer import train
 
@@ -25,11 +25,7 @@ def feature_extractor(backbone: keras.Model, row_shape: tuple[int, ...]) -> kera
             x = keras.layers.Concatenate()([x] * 3)
         if None not in wanted[:2] and wanted[:2] != row_shape[:2]:
             x = keras.layers.Resizing(*wanted[:2])(x)
-    check_input_shape((None, *wanted), x.shape)
-    if len(copy.outputs) != 1:
-        raise ValueError(
-            f"The backbone must have one output. Received: {len(copy.outputs)}"
-        )
+    build_backbone(copy, x.shape)
     for layer in graph.walk(copy).values():
         # This layer computes from a cached copy of its weights.
         if isinstance(layer, keras.layers.Normalization):
