@@ -13,13 +13,13 @@ def normalize(z):
 
 
 class PlainLadder(keras.Model):
-    """A training step only: it does not even keep statistics for inference."""
+    """To spare its step any cost, it keeps no statistics for inference."""
 
     def __init__(self, widths, weights):
         super().__init__()
         pairs = list(itertools.pairwise(widths))
-        self.up = [self.add_weight(shape=pair) for pair in pairs]
-        self.down = [self.add_weight(shape=pair[::-1]) for pair in pairs]
+        self.up = [self.kernel(pair) for pair in pairs]
+        self.down = [self.kernel(pair[::-1]) for pair in pairs]
         self.beta = [
             self.add_weight(shape=(n,), initializer="zeros") for n in widths[1:]
         ]
@@ -34,6 +34,19 @@ class PlainLadder(keras.Model):
             for n in widths
         ]
         self.costs, self.noise = weights, keras.random.SeedGenerator(0)
+
+    def kernel(self, shape):
+        normal = keras.initializers.RandomNormal(stddev=shape[0] ** -0.5)
+        return self.add_weight(shape=shape, initializer=normal)
+
+    def classify(self, x, training_rows):
+        """Returns class numbers, normalising by the statistics of `training_rows`."""
+        levels = self.encode(training_rows, noisy=False)[1][1:]
+        for kernel, beta, level in zip(self.up, self.beta, levels, strict=True):
+            _, mean, deviation = level
+            z = (ops.matmul(x, kernel) - mean) / deviation + beta
+            x = ops.relu(z)
+        return ops.convert_to_numpy(ops.argmax(self.gamma * z, axis=1))
 
     def encode(self, x, noisy):
         def corrupt(z):

@@ -193,13 +193,17 @@ class LadderNetwork(TargetedModel):
 
         # The corrupted and the clean pass. Labelled rows have a corrupted pass
         # of their own, since they are normalised separately.
-        paths = {"corrupted": batch.pool, "clean": batch.pool}
-        if batch.unlabeled is not None:
-            paths = {"labeled": batch.labeled, **paths}
+        paths = {"labeled": batch.labeled, "clean": batch.pool}
+        if batch.unlabeled is not None and (self.costs or self.heads):
+            paths["corrupted"] = batch.pool
         if self.adversarial:
             paths["adversarial"] = self._toward_runner_up(batch.pool)
-        states = self._encode(paths, training=True)
-        corrupted, clean = states["corrupted"], states["clean"]
+        # Only a cost above the input sends a gradient through the clean pass.
+        # Otherwise it runs apart from the others, and has no backward pass.
+        apart = not any(self._cost_levels)
+        states = self._encode({"clean": paths.pop("clean")}, True) if apart else {}
+        states |= self._encode(paths, training=True)
+        corrupted, clean = states.get("corrupted", states["labeled"]), states["clean"]
 
         estimates = self._decode(corrupted, training=True)
 
@@ -211,7 +215,7 @@ class LadderNetwork(TargetedModel):
             head([corrupted[self.target_level].h, self._targets(batch)])
         if self.adversarial:
             self.adversarial([states["adversarial"][-1].h, clean[-1].h], training=True)
-        return states.get("labeled", corrupted)[-1].h
+        return states["labeled"][-1].h
 
     def _encode(self, paths: dict[str, Any], training: bool) -> dict[str, list[State]]:
         """Returns, for each path, its state at each level."""

@@ -1,10 +1,11 @@
-"""Labels guessed for unlabelled rows, in seconds, before any network is trained.
+"""Labels guessed for unlabelled rows, in seconds, before or during training.
 
 A network left alone with a few labels often gives a whole cluster the wrong
 class, and then takes most of its training to undo that. Guesses start it right.
 """
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from sklearn.svm import SVC
 
 from dnnuo_tf.data import rows
 from dnnuo_tf.layers import PCATarget, neighbor_graph
+from dnnuo_tf.layers.target import embed_rows
 
 _WIDTH = 50
 _FOLDS = 4
 _TRIAL_ROWS = 2500
+_MAX_GRAPH_ROWS = 100_000
 _MAX_VALUES = 1 << 27
 
 
@@ -193,7 +196,7 @@ def _discriminants(points: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 
 # Each method, and the most unlabelled rows that it is given.
-_GUESSERS = {"graph": (by_graph, 100_000), "committee": (by_committee, 20_000)}
+_GUESSERS = {"graph": (by_graph, _MAX_GRAPH_ROWS), "committee": (by_committee, 20_000)}
 
 
 def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.ndarray:
@@ -208,7 +211,29 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
         method: `"graph"` or `"committee"`.
         keep: The share of each class's guesses to keep, the surest first.
     """
-    guesser, max_rows = _GUESSERS[method]
+    return _fill_in(x, y, *_GUESSERS[method], keep)
+
+
+def relabel(model: Any, x: Any, y: np.ndarray) -> np.ndarray:
+    """Returns `y` with a ladder's predictions, put to a vote of their neighbours.
+
+    Rows are neighbours if their last hidden features are alike. A network that
+    learned its own predictions would only grow sure of its mistakes.
+    """
+
+    def by_features(x: Any, y: np.ndarray) -> np.ndarray:
+        graph = _principal(model.features(x))[1]
+        votes = embed_rows(model.inference_model(), x)
+        for _ in range(4):
+            votes = graph.walk @ votes
+        return votes
+
+    return _fill_in(x, y, by_features, _MAX_GRAPH_ROWS)
+
+
+def _fill_in(
+    x: Any, y: np.ndarray, guesser: Callable, max_rows: int, keep: float = 1.0
+) -> np.ndarray:
     row_values = int(np.prod(x.shape[1:])) + 32 * (int(y.max()) + 1)
     room = min(max_rows, max(_MAX_VALUES // row_values, 1000))
     index = _with_sample_of_unlabeled(y, room)

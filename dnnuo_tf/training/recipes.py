@@ -24,9 +24,12 @@ class Recipe:
         guess: `"graph"` or `"committee"` to begin by guessing labels.
         guess_share: The share of each class's guesses to use, the surest first.
         guess_epochs: For how many epochs they count as labels; `None` for all.
+        relabel: The last share of training in which a ladder learns from its own
+            predictions, corrected before each epoch by those of similar rows.
         scaling: How inputs are scaled: `"range"` to [0, 1], or `"standard"`.
         image_size: `(height, width)` at which to read image files, if fixed.
         learning_rate: Adam's.
+        weight_decay: As in AdamW, on kernels only.
         decay: The last share of training, over which the rate falls linearly to 0.
         epochs: Passes over all rows.
         batch_size: Labelled rows a step, and unlabelled ones too.
@@ -43,9 +46,11 @@ class Recipe:
     guess: str | None = None
     guess_share: float = 1.0
     guess_epochs: int | None = None
+    relabel: float = 0.0
     scaling: str = "range"
     image_size: tuple[int, int] | None = None
     learning_rate: float = 0.002
+    weight_decay: float = 0.0
     decay: float = 1 / 3
     epochs: int = 150
     batch_size: int = 100
@@ -57,7 +62,7 @@ class Recipe:
 
     def labels_only(self) -> "Recipe":
         """Returns the same network and schedule without any unsupervised term."""
-        plain = self.replace(target=None, guess=None)
+        plain = self.replace(target=None, guess=None, relabel=0.0)
         if self.method != "ladder":
             return plain.replace(method="supervised", options={})
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}
@@ -125,18 +130,33 @@ _DENOISER = Recipe(
 
 RECIPES: dict[str, Recipe] = {
     "ladder-best": Recipe(
-        "A quick ladder for MNIST, with guessed labels and adversarial noise",
-        options={
-            "denoising_weights": _FULL,
-            "adversarial_weight": 2.0,
-            "adversarial_radius": 1.75,
-        },
+        "Our most accurate ladder for MNIST, in a fifth of the paper's steps",
+        options={"denoising_weights": [4000, 0, 0, 0, 0]},
+        network_options={"widths": (1000, 500, 250)},
         guess="graph",
         guess_share=0.8,
         guess_epochs=1,
-        learning_rate=0.004,
+        relabel=0.1,
+        learning_rate=0.008,
+        weight_decay=0.05,
+        decay=1.0,
+        epochs=60,
+        batch_size=200,
+    ),
+    "ladder-quick": Recipe(
+        "A narrow encoder with adversarial noise and no decoder, for a first result",
+        options={
+            "denoising_weights": 0,
+            "adversarial_weight": 2.0,
+            "adversarial_radius": 1.4,
+        },
+        network_options={"widths": (500, 250)},
+        guess="graph",
+        guess_share=0.8,
+        guess_epochs=1,
+        learning_rate=0.008,
         decay=0.7,
-        epochs=25,
+        epochs=4,
     ),
     **_paper_table(),
     "ladder-supervised": _ladder(

@@ -1,5 +1,6 @@
 """What changes as training goes on."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,9 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.data.feed import Feed
 from dnnuo_tf.layers.objective import Objective
 from dnnuo_tf.models.callbacks import FeedCallback
+from dnnuo_tf.models.ladder import LadderNetwork
+from dnnuo_tf.training.guesses import guess_labels, relabel
+from dnnuo_tf.training.recipes import Recipe
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -44,31 +48,42 @@ class WeightSchedule(keras.callbacks.Callback):
 
 
 class GuessedLabels(FeedCallback):
-    """Has guessed labels stand in for the real ones in the first epochs.
+    """Adds guesses to the real labels, in the epochs that a recipe names.
 
-    Args:
-        x: All rows.
-        guess: Returns their class numbers, -1 where there is no guess. It is
-            not called if training resumes after those epochs.
-        epochs: How many epochs; `None` for all.
+    Each epoch's labels follow from the data and the model's weights, so a
+    resumed run gets the same ones.
     """
 
-    def __init__(
-        self, x: Any, guess: Callable[[], np.ndarray], epochs: int | None
-    ) -> None:
+    def __init__(self, recipe: Recipe, x: Any, y: np.ndarray) -> None:
         super().__init__()
-        self.x, self.guess, self.epochs = x, guess, np.inf if epochs is None else epochs
+        self.recipe, self.x, self.y = recipe, x, y
 
     def before_fit(self, feed: Feed, initial_epoch: int, epochs: int) -> int:
+        if self.recipe.relabel and not isinstance(self.model, LadderNetwork):
+            raise ValueError(
+                "`relabel` needs a `LadderNetwork`. Received: "
+                f"{type(self.model).__name__}"
+            )
         assert feed.sampler is not None
         self.sampler = feed.sampler
-        self.real = self.guessed = feed.sampler.x_labeled, feed.sampler.y
-        if initial_epoch < min(self.epochs, epochs):
-            y = self.guess()
-            index = np.flatnonzero(y >= 0)
-            self.guessed = rows.view(self.x, index), y[index]
         return initial_epoch
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        labeled = self.guessed if epoch < self.epochs else self.real
-        self.sampler.x_labeled, self.sampler.y = labeled
+        y = self._labels(epoch)
+        index = np.flatnonzero(y >= 0)
+        self.sampler.x_labeled, self.sampler.y = rows.view(self.x, index), y[index]
+
+    def _labels(self, epoch: int) -> np.ndarray:
+        recipe = self.recipe
+        if epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1):
+            return relabel(self.model, self.x, self.y)
+        if recipe.guess and (
+            recipe.guess_epochs is None or epoch < recipe.guess_epochs
+        ):
+            return self._first_guess
+        return self.y
+
+    @functools.cached_property
+    def _first_guess(self) -> np.ndarray:
+        assert self.recipe.guess
+        return guess_labels(self.x, self.y, self.recipe.guess, self.recipe.guess_share)

@@ -1,7 +1,6 @@
 """The one function that trains a recipe."""
 
 import contextlib
-import functools
 import random
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +11,6 @@ import numpy as np
 from dnnuo_tf.data.feed import PartlyLabeled
 from dnnuo_tf.data.labels import LabelRule
 from dnnuo_tf.training.auto import AUTOMATIC, auto_recipe
-from dnnuo_tf.training.guesses import guess_labels
 from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import RECIPES, Recipe
 from dnnuo_tf.training.schedules import GuessedLabels, LateLinearDecay
@@ -20,6 +18,7 @@ from dnnuo_tf.training.strategy import most_steps_per_call
 
 # Shorter runs end before XLA's compilation pays off.
 _MIN_STEPS_FOR_XLA = 2000
+_NOT_DECAYED = ["bias", "beta", "gamma", "coefficients"]
 
 
 def list_recipes() -> dict[str, str]:
@@ -91,15 +90,18 @@ def train(
         min_steps=recipe.min_epoch_steps,
         seed=seed,
     )
-    if recipe.guess and sampler.x_unlabeled is not None:
-        guess = functools.partial(guess_labels, x, y, recipe.guess, recipe.guess_share)
-        callbacks = [*callbacks, GuessedLabels(x, guess, recipe.guess_epochs)]
+    if (recipe.guess or recipe.relabel) and sampler.x_unlabeled is not None:
+        callbacks = [*callbacks, GuessedLabels(recipe, x, y)]
     steps = recipe.epochs * len(sampler)
     with seeded(seed):
         model = model or build_model(recipe, x.shape[1:], n_classes, seed)
         rate = LateLinearDecay(recipe.learning_rate, steps, recipe.decay)
+        optimizer = keras.optimizers.Adam(
+            rate, epsilon=1e-8, weight_decay=recipe.weight_decay or None
+        )
+        optimizer.exclude_from_weight_decay(var_names=_NOT_DECAYED)
         model.compile(
-            keras.optimizers.Adam(rate, epsilon=1e-8),
+            optimizer,
             "mse" if arrays.y is None else "sparse_categorical_crossentropy",
             steps_per_execution=min(len(sampler), most_steps_per_call()),
             jit_compile="auto" if steps >= _MIN_STEPS_FOR_XLA else False,

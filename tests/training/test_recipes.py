@@ -4,23 +4,27 @@ import pytest
 from sklearn.datasets import make_moons
 
 import dnnuo_tf as dn
-from dnnuo_tf.training import RECIPES, LateLinearDecay, guess_labels, train
+from dnnuo_tf.training import RECIPES, Checkpoint, LateLinearDecay, guess_labels, train
+from dnnuo_tf.training.guesses import relabel
 from dnnuo_tf.training.methods import build_model
 from tests.helpers import assert_same_weights, blobs, fit
 
-SMALL = {"mlp": {"widths": (16,) * 5}, "alexnet": {"width": 0.05}}
+
+def narrow(recipe):
+    depth = len(recipe.network_options.get("widths", range(5)))
+    small = {"mlp": {"widths": (16,) * depth}, "alexnet": {"width": 0.05}}
+    options = {**recipe.network_options, **small.get(recipe.network, {})}
+    return recipe.replace(network_options=options)
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_builds_and_moves_every_weight(name, rng):
-    recipe = RECIPES[name]
-    options = {**recipe.network_options, **SMALL.get(recipe.network, {})}
     x = rng.standard_normal((24, 28, 28, 1), "float32")
-    model = build_model(recipe.replace(network_options=options), x.shape[1:], 3)
+    model = build_model(narrow(RECIPES[name]), x.shape[1:], 3)
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
     # A `gaussian` combinator passes no gradient up until it has moved itself.
-    epochs = 4 if "bottom" in name else 1
+    epochs = 4 if "bottom" in name or name == "ladder-best" else 1
     fit(model, x, np.r_[np.arange(12) % 3, [-1] * 12], batch_size=6, epochs=epochs)
     after = model.trainable_weights
     assert not [
@@ -86,3 +90,71 @@ def test_the_committee_follows_imbalanced_classes(rng):
     x = rng.normal(size=(1000, 4)) + 3 * truth[:, None]
     guessed = guess_labels(x, dn.data.hide_labels(truth, 20, seed=0), "committee")
     assert np.mean(guessed == truth) > 0.98
+
+
+def test_relabelling_outvotes_stray_predictions_and_keeps_the_labels():
+    x, y, truth = blobs(300)
+    stray = np.where(np.arange(300) % 20 == 19, (truth + 1) % 3, truth)
+    y[0] = 2
+
+    class Ladder:
+        """Its features show the clusters, and a twentieth of its answers stray."""
+
+        def features(self, rows):
+            return rows[:, :6]
+
+        def inference_model(self):
+            return keras.layers.Lambda(lambda rows: rows[:, 6:])
+
+    labels = relabel(Ladder(), np.c_[x, np.eye(3, dtype="float32")[stray]], y)
+    np.testing.assert_array_equal(labels, np.r_[2, truth[1:]])
+
+
+def test_guesses_come_first_and_relabelling_last_also_after_a_resume(tmp_path):
+    x, y, _ = blobs(120)
+    recipe = narrow(RECIPES["ladder-best"]).replace(epochs=4, relabel=0.5)
+
+    class Watch(dn.models.callbacks.FeedCallback):
+        def __init__(self, stop=None):
+            super().__init__()
+            self.stop, self.counts = stop, []
+
+        def before_fit(self, feed, initial_epoch, epochs):
+            self.sampler = feed.sampler
+            return initial_epoch
+
+        def on_epoch_end(self, epoch, logs=None):
+            self.counts.append(len(self.sampler.y))
+            self.model.stop_training = epoch == self.stop
+
+    def run(*callbacks):
+        return train(recipe, x, y, seed=0, callbacks=callbacks, verbose=0)
+
+    unbroken = run(watch := Watch())
+    assert watch.counts == pytest.approx([12 + 0.8 * 108, 12, 120, 120], abs=1.5)
+    run(Checkpoint(tmp_path), Watch(stop=2))
+    resumed = run(Checkpoint(tmp_path))
+    assert resumed.history.epoch == [3]
+    assert_same_weights(resumed, unbroken, 0)
+
+
+def test_only_a_ladder_relabels():
+    with pytest.raises(ValueError, match="`relabel` needs a `LadderNetwork`"):
+        train(narrow(RECIPES["supervised"]).replace(relabel=0.5), *blobs()[:2])
+
+
+def test_weight_decay_shrinks_kernels_alone():
+    x, y, _ = blobs()
+    recipe = narrow(RECIPES["ladder-best"]).replace(epochs=1, guess=None)
+    plain, decayed = (
+        train(recipe.replace(weight_decay=decay), x, y, seed=0, verbose=0)
+        for decay in (0, 10)
+    )
+    # After one step, decay is the only difference.
+    pairs = zip(plain.trainable_weights, decayed.trainable_weights, strict=True)
+    for before, after in pairs:
+        if before.name == "kernel":
+            ratio = np.linalg.norm(after.numpy()) / np.linalg.norm(before.numpy())
+            assert ratio == pytest.approx(1 - 10 * recipe.learning_rate, abs=0.005)
+        else:
+            np.testing.assert_array_equal(after.numpy(), before.numpy())

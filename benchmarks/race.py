@@ -1,0 +1,69 @@
+"""Times the way to 2% test error on MNIST with 100 labels. Run it on an idle machine.
+
+python -m benchmarks.race [SEED ...]
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+
+import keras
+import numpy as np
+
+import dnnuo_tf as dn
+from benchmarks import records
+from benchmarks.mnist import error, load
+from benchmarks.plain_ladder import PlainLadder
+from benchmarks.speed import LOSS, PAPER
+
+GOAL = 2.0
+
+
+class Finish(keras.callbacks.Callback):
+    """Stops training at the goal. Its clock runs from now, except while it measures."""
+
+    def __init__(self, measure: Callable[[keras.Model], float]) -> None:
+        super().__init__()
+        self.measure, self.start = measure, time.perf_counter()
+
+    def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
+        seconds = time.perf_counter() - self.start
+        reached = self.measure(self.model)
+        self.result = {"epochs": epoch + 1, "error": reached, "seconds": round(seconds)}
+        self.model.stop_training = reached <= GOAL
+        self.start = time.perf_counter() - seconds
+
+
+def plain(x, y, x_test, y_test, seed: int) -> dict:
+    """The paper's recipe on the plain ladder, up to where its rate starts to fall."""
+    recipe = dn.training.RECIPES["ladder-paper"]
+    x, x_test = (images.reshape(len(images), -1) for images in (x, x_test))
+    finish = Finish(
+        lambda model: round(
+            100 * float(np.mean(model.classify(x_test, x[:10_000]) != y_test)), 2
+        )
+    )
+    keras.utils.set_random_seed(seed)
+    model = PlainLadder(PAPER, recipe.options["denoising_weights"])
+    model.compile(keras.optimizers.Adam(recipe.learning_rate, epsilon=1e-8), LOSS)
+    data = dn.data.semi_supervised_dataset(
+        x[y >= 0], y[y >= 0], x, recipe.batch_size, seed=seed
+    )
+    epochs = math.floor(recipe.epochs * (1 - recipe.decay))
+    model.fit(data, epochs=epochs, callbacks=[finish], shuffle=False, verbose=0)
+    return finish.result
+
+
+def quick(x, y, x_test, y_test, seed: int) -> dict:
+    finish = Finish(lambda model: error(model, x_test, y_test))
+    dn.training.train("ladder-quick", x, y, seed=seed, callbacks=[finish], verbose=0)
+    return finish.result
+
+
+if __name__ == "__main__":
+    for seed in map(int, sys.argv[1:] or [0]):
+        if not records.read("race", seed=seed):
+            data = load("mnist", 100, seed)
+            results = {run.__name__: run(*data, seed) for run in (quick, plain)}
+            records.append("race", seed=seed, **results)
