@@ -9,10 +9,10 @@ from benchmarks.mnist import error, load
 
 SEED = 101
 BASE = dn.training.RECIPES["ladder-best"].replace(
-    epochs=15,
-    relabel=0.2,
+    epochs=12,
+    relabel=1 / 6,
     # As much decay over the whole run as in the full one.
-    weight_decay=0.2,
+    weight_decay=0.25,
 )
 
 

@@ -36,7 +36,7 @@ def _runs() -> pd.DataFrame:
 
 
 def ladder() -> str:
-    runs = _runs().query("epochs > 3").astype({"epochs": int})
+    runs = _runs().query("epochs > 3").astype({"epochs": int}).sort_values("seed")
     groups = runs.groupby(["data", "labels", "epochs", "recipe"])
     lines = [
         [
@@ -44,11 +44,36 @@ def ladder() -> str:
             data,
             labels,
             epochs,
-            ", ".join(f"{r.error} (seed {r.seed})" for r in group.itertuples()),
+            ", ".join(map(str, group.seed)),
+            ", ".join(f"{error:.2f}" for error in group.error),
+            f"**{group.error.median():.2f}**" if len(group) > 1 else "",
         ]
         for (data, labels, epochs, recipe), group in groups
     ]
-    return markdown(["Recipe", "Data", "Labels", "Epochs", "Test error, %"], lines)
+    header = ["Recipe", "Data", "Labels", "Epochs", "Seeds", "Test error, %", "Median"]
+    return markdown(header, lines)
+
+
+def ladder_ablation() -> str:
+    lines = [
+        [r["variant"], f"{r['unlabeled']:.2f}", f"{r['validation']:.2f}"]
+        for r in records.read("ladder_ablation")
+    ]
+    return markdown(["Variant", "Unlabelled rows, %", "Validation rows, %"], lines)
+
+
+def race() -> str:
+    finish = "{seconds} s ({error}% after {epochs} epochs)".format_map
+    lines = [
+        [
+            r["seed"],
+            finish(r["plain"]),
+            finish(r["quick"]),
+            f"{r['plain']['seconds'] / r['quick']['seconds']:.1f}",
+        ]
+        for r in records.read("race")
+    ]
+    return markdown(["Seed", "Plain ladder", "`ladder-quick`", "Ratio"], lines)
 
 
 def methods() -> str:
@@ -174,16 +199,15 @@ def speed() -> str:
 def draw_curves() -> None:
     figure = Figure((6.5, 3.6), layout="constrained")
     ax = figure.subplots()
-    for run in (
-        _runs().query("epochs > 10 and labels == 100 and data == 'mnist'").itertuples()
-    ):
-        ax.loglog(
-            *np.transpose(run.curve), ".-", label=f"{run.recipe}, seed {run.seed}"
-        )
-    ax.set(xlabel="epoch of 600 steps", ylabel="test error, %")
+    runs = _runs().query("epochs > 10 and labels == 100 and data == 'mnist'")
+    for color, (recipe, seeds) in enumerate(runs.groupby("recipe")):
+        for curve in seeds.curve:
+            (line,) = ax.loglog(*np.transpose(curve), f"C{color}", linewidth=1)
+        line.set_label(f"{recipe}, {len(seeds)} seeds")
+    ax.set(xlabel="epoch", ylabel="test error, %")
     for axis, ticks in (
         (ax.xaxis, [1, 2, 5, 10, 25, 50, 150]),
-        (ax.yaxis, [1, 1.5, 2, 3, 5, 10]),
+        (ax.yaxis, [0.8, 1, 1.5, 2, 3, 5, 10]),
     ):
         axis.set_ticks(ticks, map(str, ticks))
     ax.minorticks_off()

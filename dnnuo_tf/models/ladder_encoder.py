@@ -111,24 +111,26 @@ class EncoderLevel(keras.Layer):
         For each path, `noisy` says whether to add noise, and `remember` whether
         its statistics go into the moving averages.
         """
-        # One large matrix product is faster than one a path.
-        joined = ops.concatenate(paths) if len(paths) > 1 else paths[0]
-        for step in self.steps:
-            joined = step(joined)
-        ends = list(itertools.accumulate(ops.shape(h)[0] for h in paths))
+        parts = self._linear(paths)
         states = []
-        for start, end, corrupt, update in zip(
-            [0, *ends], ends, noisy, remember, strict=False
-        ):
+        for part, corrupt, update in zip(parts, noisy, remember, strict=True):
             z, mean, deviation = self.normalization(
-                joined[start:end],
-                training=training,
-                update=update,
-                return_statistics=True,
+                part, training=training, update=update, return_statistics=True
             )
             z = self.noise(z, training=corrupt)
             states.append(State(z, self._activate(z), mean, deviation))
         return states
+
+    def _linear(self, paths: list) -> list:
+        """Applies the shared map to each path; one large product is the fastest."""
+        sizes = [h.shape[0] for h in paths]
+        if len(paths) > 1 and all(isinstance(size, int) for size in sizes):
+            (joined,) = self._linear([ops.concatenate(paths)])
+            # Unlike a split's, each slice's gradient would be padded to the whole.
+            return ops.split(joined, list(itertools.accumulate(sizes[:-1])))
+        for step in self.steps:
+            paths = [step(h) for h in paths]
+        return paths
 
     def _activate(self, z: Any) -> Any:
         # Probabilities stay in full precision; the next level rounds its input.
