@@ -110,7 +110,7 @@ def train_classifier(
     if backbone is not None and extractor.trainable_weights:
         # The head's own answers keep the guesses that it learned from.
         answers = embed_rows(trained, scaled).argmax(axis=1)
-        labels = np.where(y < 0, answers, y) if recipe.guess else y
+        labels = np.where(y < 0, answers, y) if recipe.guesses else y
         with seeded(seed):
             pretrained.fine_tune(
                 model,

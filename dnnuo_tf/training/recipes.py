@@ -56,6 +56,17 @@ class Recipe:
     batch_size: int = 100
     min_epoch_steps: int = 1
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.relabel <= 1:
+            raise ValueError(
+                f"`relabel` is a share, from 0 to 1. Received: relabel={self.relabel}"
+            )
+
+    @property
+    def guesses(self) -> bool:
+        """Whether the network learns from guessed labels at any time."""
+        return bool(self.guess or self.relabel)
+
     def replace(self, **changes: Any) -> "Recipe":
         """Returns a copy with some attributes changed."""
         return dataclasses.replace(self, **changes)

@@ -90,7 +90,7 @@ def train(
         min_steps=recipe.min_epoch_steps,
         seed=seed,
     )
-    if (recipe.guess or recipe.relabel) and sampler.x_unlabeled is not None:
+    if recipe.guesses and sampler.x_unlabeled is not None:
         callbacks = [*callbacks, GuessedLabels(recipe, x, y)]
     steps = recipe.epochs * len(sampler)
     with seeded(seed):

@@ -1,8 +1,10 @@
 import struct
 
+import keras
 import numpy as np
 
 from benchmarks import handwriting, paired
+from benchmarks.plain_ladder import PlainLadder
 
 
 def test_a_reused_network_trains_as_a_fresh_one(rng):
@@ -14,6 +16,15 @@ def test_a_reused_network_trains_as_a_fresh_one(rng):
     fresh = weights(seed=1)
     assert not np.array_equal(weights(seed=2, weight=5, rate=0.003)[-3], fresh[-3])
     np.testing.assert_equal(weights(seed=1), fresh)
+
+
+def test_the_plain_ladder_classifies_as_its_clean_path_does(rng):
+    x = rng.normal(size=(50, 6)).astype("float32")
+    model = PlainLadder((6, 5, 3), [1, 1, 1])
+    for weight in model.gamma, *model.beta:
+        weight.assign(rng.normal(size=weight.shape))
+    expected = keras.ops.argmax(model.encode(x, noisy=False)[0], axis=1)
+    np.testing.assert_array_equal(model.classify(x[:20], x), expected[:20])
 
 
 def test_the_interval_is_students():

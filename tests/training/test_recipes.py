@@ -138,7 +138,9 @@ def test_guesses_come_first_and_relabelling_last_also_after_a_resume(tmp_path):
     assert_same_weights(resumed, unbroken, 0)
 
 
-def test_only_a_ladder_relabels():
+def test_only_a_ladder_relabels_and_for_a_share_of_training():
+    with pytest.raises(ValueError, match="share, from 0 to 1"):
+        RECIPES["ladder-best"].replace(relabel=6)
     with pytest.raises(ValueError, match="`relabel` needs a `LadderNetwork`"):
         train(narrow(RECIPES["supervised"]).replace(relabel=0.5), *blobs()[:2])
 
