@@ -5,6 +5,8 @@ import itertools
 import keras
 from keras import ops
 
+from dnnuo_tf.layers.mirror import fan_in_normal
+
 
 def normalize(z):
     mean, variance = ops.moments(z, axes=[0])
@@ -36,8 +38,7 @@ class PlainLadder(keras.Model):
         self.costs, self.noise = weights, keras.random.SeedGenerator(0)
 
     def kernel(self, shape):
-        normal = keras.initializers.RandomNormal(stddev=shape[0] ** -0.5)
-        return self.add_weight(shape=shape, initializer=normal)
+        return self.add_weight(shape=shape, initializer=fan_in_normal())
 
     def classify(self, x, training_rows):
         """Returns class numbers, normalising by the statistics of `training_rows`."""

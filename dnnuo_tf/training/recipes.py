@@ -120,6 +120,9 @@ def _paper_table() -> dict[str, Recipe]:
 
 
 _FULL = [1000, 10, *[0.1] * 5]
+_WARM_START = Recipe(
+    guess="graph", guess_share=0.8, guess_epochs=1, learning_rate=0.008
+)
 
 # The ladder's MLP, noise and normalisation, for the methods that take a backbone.
 _FEW_LABELS = Recipe(network_options={"batch_norm": True, "noise_std": 0.3}, epochs=3)
@@ -140,32 +143,28 @@ _DENOISER = Recipe(
 )
 
 RECIPES: dict[str, Recipe] = {
-    "ladder-best": Recipe(
-        "Our most accurate ladder for MNIST, in a fifth of the paper's steps",
+    "ladder-best": _WARM_START.replace(
+        description=(
+            "Our most accurate ladder for MNIST, in a fifth of the paper's steps"
+        ),
         options={"denoising_weights": [4000, 0, 0, 0, 0]},
         network_options={"widths": (1000, 500, 250)},
-        guess="graph",
-        guess_share=0.8,
-        guess_epochs=1,
         relabel=0.1,
-        learning_rate=0.008,
         weight_decay=0.05,
         decay=1.0,
         epochs=60,
         batch_size=200,
     ),
-    "ladder-quick": Recipe(
-        "A narrow encoder with adversarial noise and no decoder, for a first result",
+    "ladder-quick": _WARM_START.replace(
+        description=(
+            "A narrow encoder with adversarial noise and no decoder, for a first result"
+        ),
         options={
             "denoising_weights": 0,
             "adversarial_weight": 2.0,
             "adversarial_radius": 1.4,
         },
         network_options={"widths": (500, 250)},
-        guess="graph",
-        guess_share=0.8,
-        guess_epochs=1,
-        learning_rate=0.008,
         decay=0.7,
         epochs=4,
     ),
