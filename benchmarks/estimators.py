@@ -72,9 +72,9 @@ def load(name: str) -> tuple:
 
 def baseline_errors(x, y, x_test, y_test) -> dict:
     """The baselines get the same scaled, encoded inputs as our networks."""
-    schema = dn.data.schema.Schema.infer(x) if isinstance(x, pd.DataFrame) else None
-    x, x_test = (schema.encode(part) if schema else part for part in (x, x_test))
-    scale = dn.serving.Features.fit(x, "standard", schema)
+    encoder = dn.inputs.fit_encoder(x)
+    x, x_test = (encoder.encode(part, new=False)[:] for part in (x, x_test))
+    scale = encoder.scaling(x, "standard")
     x, x_test = (np.reshape(scale(part), (len(part), -1)) for part in (x, x_test))
     known = y >= 0
     with warnings.catch_warnings(action="ignore"):

@@ -16,11 +16,11 @@ from sklearn.semi_supervised import LabelSpreading
 
 from benchmarks import records
 from benchmarks.baselines import GaussianMixtureClassifier
-from dnnuo_tf.data.examples import hide_labels
-from dnnuo_tf.data.mnist import load_fashion_mnist, load_mnist
+from dnnuo_tf.data import hide_labels
+from dnnuo_tf.data.datasets.mnist import load_fashion_mnist, load_mnist
+from dnnuo_tf.training import train
 from dnnuo_tf.training.checkpoint import Checkpoint
 from dnnuo_tf.training.recipes import RECIPES
-from dnnuo_tf.training.trainer import train
 
 LOADERS = {"mnist": load_mnist, "fashion": load_fashion_mnist}
 CLASSICAL = {

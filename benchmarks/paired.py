@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import dnnuo_tf as dn
 from benchmarks import records
-from dnnuo_tf.data.sampler import BatchSampler
+from dnnuo_tf.data.batches.sampler import BatchSampler
 from dnnuo_tf.training.methods import build_model
 
 SEEDS = range(10)

@@ -69,3 +69,9 @@ def test_confusion_matrix_leaves_out_unlabelled_rows_and_keeps_text(tmp_path):
     )
     assert figure.axes[0].images[0].get_array().tolist() == [[1, 0], [1, 1]]
     figure.savefig(tmp_path / "f.png")
+
+
+def test_feature_map_takes_labels_as_the_readers_give_them(ladder):
+    y = np.array([0, 1, 2, None])[Y]
+    groups = dn.plots.feature_map(ladder, X, y).axes[0].collections
+    assert [group.get_label() for group in groups] == ["unlabelled", "0", "1", "2"]

@@ -5,14 +5,16 @@ import pytest
 from tests.helpers import ROOT
 
 ROOMS = [
-    "cli",
-    "plots",
     "estimators",
+    "reporting",
     "training",
     "serving",
+    "inputs",
+    "guessing",
     "models",
     "data",
     "layers",
+    "numerics",
 ]
 SOURCES = [
     p for p in ROOT.glob("dnnuo_tf/**/*.py") if p != ROOT / "dnnuo_tf/__init__.py"
@@ -21,7 +23,7 @@ SOURCES = [
 
 @pytest.mark.parametrize("room", ROOMS)
 def test_imports_point_down_and_only_to_public_keras(room):
-    paths = [p for p in SOURCES if room in (p.parent.name, p.name.removesuffix(".py"))]
+    paths = [p for p in SOURCES if p.relative_to(ROOT).parts[1] == room]
     assert paths
     above = "|".join(ROOMS[: ROOMS.index(room)]) or "nothing"
     for path in paths:

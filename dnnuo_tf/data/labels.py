@@ -1,25 +1,196 @@
-"""Which rows have a label, and whether the labels make sense."""
+"""Labels: the one place that knows what "unlabelled" looks like."""
 
-import contextlib
-import copy
 import dataclasses
-import inspect
+import numbers
 import re
-from collections.abc import Iterator
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 
-from dnnuo_tf.data.rows import to_numpy
+from dnnuo_tf.data import limits
+from dnnuo_tf.data.messages import DataWarning, spell
 
 UNLABELED = -1
+
+_NO_LABEL = re.compile(r"(?i)|nan|(un|no[nt]?[ _-]?)label+(s|ed)?([ _-](data|images))?")
+_MINUS_ONE = re.compile(r"[-−]1([.,]0*)?")
+# Marks of a gap that are also, rarely, a class; and words that often are one.
+_MARK = re.compile(r"(?i)#?n/?a|<na>|null|\?+|-+|\.")
+_VAGUE = re.compile(r"(?i)none|unknown|unsorted|unclassified|missing|todo|tbd")
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0{4,})?")
 _LOSSES_OF_QUANTITIES = "squared|absolute|huber|cosh|poisson|hinge|^m[sa][lp]?e$"
-UNLABELED_IN_BATCH = (
-    "A batch holds an unlabelled row (a label of -1 or NaN). Your own batches must "
-    "be fully labelled: give the labelled and the unlabelled rows separately to "
-    "`dnnuo_tf.data.semi_supervised_dataset`, or pass arrays to `fit`."
-)
+
+
+def _key(label: Any) -> str:
+    """Spells a label so that `1`, `"1.0"` and `"1"` are equal, but not `"001"`."""
+    if isinstance(label, numbers.Real | np.bool_) and label % 1 == 0:  # type: ignore[operator]
+        return str(int(label))  # type: ignore[arg-type]
+    text = str(label)
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
+def means_unlabeled(label: Any) -> bool:
+    """Whether a label, or a folder's name, says that there is no label."""
+    if isinstance(label, str):
+        return bool(_NO_LABEL.fullmatch(label.strip()) or _MINUS_ONE.fullmatch(label))
+    return bool(pd.isna(label) or label == UNLABELED)
+
+
+def refuse_minus_one(labels: Any, where: str) -> None:
+    """In a file of text, which can leave a label empty, -1 may well be a class."""
+    if any(_MINUS_ONE.fullmatch(label) for label in set(labels)):
+        raise ValueError(
+            f"{where} holds -1, which may be a class or mean unlabelled; empty "
+            "those cells if they are unlabelled, or else rename the class."
+        )
+
+
+def read_labels(y: Any) -> np.ndarray:
+    """Returns an object array of one plain label a row, `None` if it has none."""
+    if isinstance(y, pd.Series) and y.hasnans:
+        y = y.astype(object)
+    y = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    if y.ndim == 2:
+        y = y[:, 0] if y.shape[1] == 1 else _from_one_hot(y.astype(float))
+    if y.ndim != 1:
+        raise ValueError(f"There must be one label a row. Received: shape {y.shape}")
+    if y.dtype.kind == "u" and (top := np.iinfo(y.dtype).max) in y and top - 1 not in y:
+        raise ValueError(
+            f"The labels hold {top}, which is what -1 becomes in {y.dtype}. Convert "
+            "them with `astype(int)`, and then write -1 in the unlabelled rows."
+        )
+    codes, found = pd.factorize(y)
+    return np.array([*map(_plain, found), None], object)[codes]
+
+
+def _plain(label: Any) -> Any:
+    label = label.decode() if isinstance(label, bytes) else label
+    label = label.item() if isinstance(label, np.generic) else label
+    if means_unlabeled(label):
+        return None
+    if not isinstance(label, float):
+        return label if isinstance(label, int) else str(label)
+    if not label.is_integer():
+        raise ValueError(
+            f"Classes are texts or whole numbers, not continuous values. "
+            f"Received: {label}"
+        )
+    return int(label)
+
+
+def _from_one_hot(y: np.ndarray) -> np.ndarray:
+    labeled = LabelRule(one_hot=True).has_label(y)
+    if not (np.isin(y[labeled], (0, 1)).all() and (y[labeled].sum(axis=1) == 1).all()):
+        raise ValueError(
+            "There must be one class a row, but some rows of labels are not one-hot."
+        )
+    return np.where(labeled, y.argmax(axis=1), UNLABELED)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Labels:
+    """Labels as class numbers.
+
+    Attributes:
+        classes: The classes, sorted.
+        numbers: Each row's place in `classes`, or -1.
+    """
+
+    classes: list[Any]
+    numbers: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.numbers[self.numbers >= 0], minlength=len(self.classes))
+
+
+def encode_labels(y: Any) -> Labels:
+    """Finds the classes in training labels, which need at least two."""
+    if isinstance(y, Labels):
+        return y
+    labels = read_labels(y)
+    counts = Counter(labels)
+    unlabeled = counts.pop(None, 0)
+    _refuse_ambiguous(counts, unlabeled, counts.total())
+    if len(counts) > limits.MAX_CLASSES:
+        raise ValueError(
+            f"There are {len(counts):,} classes, over the limit of "
+            f"{limits.MAX_CLASSES:,}; is the label an identifier or a measurement?"
+        )
+    # Of several spellings, the commonest names the class.
+    names = {_key(label): label for label, _ in reversed(counts.most_common())}
+    if any(isinstance(name, str) for name in names.values()):
+        whole = all(_WHOLE.fullmatch(str(name)) for name in names.values())
+        names = {key: key if whole else str(name) for key, name in names.items()}
+    classes = sorted(names.values())
+    if len(classes) < 2:
+        found = f"one class, {classes[0]!r}" if classes else "no labels"
+        hint = "; -1 marks an unlabelled row, so write ±1 as 0 and 1" * (classes == [1])
+        raise ValueError(
+            f"Training needs labels of two classes or more. Found {found}{hint}."
+        )
+    return Labels(classes, _numbered(labels, classes))
+
+
+def _refuse_ambiguous(counts: Counter, unlabeled: int, labeled: int) -> None:
+    for label, count in counts.items():
+        others = labeled - count
+        if _MARK.fullmatch(str(label)):
+            ambiguous = not unlabeled or count > max(2 * others, 3)
+        else:
+            ambiguous = (
+                bool(_VAGUE.fullmatch(str(label))) and count > others + unlabeled
+            )
+        if ambiguous:
+            raise ValueError(
+                f"{count:,} rows have the label {label!r}, which may be a class "
+                f"or mean unlabelled. If they have no label, leave it empty (a "
+                f"folder of images: call it `unlabeled`); or else rename the class."
+            )
+
+
+def _numbered(labels: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
+    """A label of no class gets the number after the last class's."""
+    places = {_key(name): place for place, name in enumerate(classes)}
+    codes, found = pd.factorize(labels)
+    known = [places.get(_key(label), len(classes)) for label in found]
+    return np.array([*known, UNLABELED])[codes]
+
+
+def match_labels(y: Any, classes: Sequence[Any]) -> np.ndarray:
+    """Numbers test labels by a model's classes, with -1 for an unlabelled row.
+
+    A class that the model does not know gets the number `len(classes)`, which no
+    prediction equals. Labels that only look misspelled are an error.
+    """
+    labels = read_labels(y)
+    found = _numbered(labels, classes)
+    strangers = Counter(labels[found == len(classes)])
+    _refuse_ambiguous(strangers, 0, np.sum(found >= 0))
+    if not (found >= 0).any():
+        raise ValueError("No row has a label to compare with.")
+    if not strangers:
+        return found
+
+    def bare(names: Any) -> set[str]:
+        return {re.sub(r"[\W_]", "", str(name).casefold()) for name in names}
+
+    given = spell(sorted(set(labels) - {None}, key=str))
+    both = f"The labels are {given}; the model's classes are {spell(classes)}."
+    if bare(strangers) & bare(classes) or strangers.total() == np.sum(found >= 0):
+        raise ValueError(f"{spell(list(strangers))} match no class. {both}")
+    warnings.warn(
+        f"{strangers.total():,} labels match no class, and count as errors. {both}",
+        DataWarning,
+        stacklevel=2,
+    )
+    return found
 
 
 def loss_name(loss: Any) -> str:
@@ -29,14 +200,18 @@ def loss_name(loss: Any) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class LabelRule:
-    """How to read labels.
+    """How to read the numbers that Keras's `fit` takes as labels.
+
+    NaN is an unknown entry in any kind of label.
 
     Attributes:
-        n_classes: Set if labels are class numbers, among which -1 means
-            unlabelled. NaN means unlabelled in any kind of label.
+        n_classes: Set if labels are class numbers, among which -1 is unknown.
+        one_hot: Whether each label is a row of probabilities. It is then unknown
+            if it is all 0 or all -1.
     """
 
     n_classes: int | None = None
+    one_hot: bool = False
 
     @classmethod
     def infer(cls, loss: Any, y: Any, output_shape: tuple) -> "LabelRule":
@@ -45,12 +220,12 @@ class LabelRule:
             return cls()
         name = loss_name(loss)
         if "crossentropy" in name:
-            numbers = "sparse" in name or "binary" in name
+            classes = "sparse" in name or "binary" in name
         else:
             integers = "int" in keras.backend.standardize_dtype(y.dtype)
-            numbers = integers and not re.search(_LOSSES_OF_QUANTITIES, name)
-        if not numbers:
-            return cls()
+            classes = integers and not re.search(_LOSSES_OF_QUANTITIES, name)
+        if not classes:
+            return cls(one_hot="categorical" in name)
         same_shape = tuple(y.shape)[1:] == output_shape[1:]
         return cls(2 if same_shape or "binary" in name else max(output_shape[-1], 2))
 
@@ -61,8 +236,8 @@ class LabelRule:
             f"from 0 to {(self.n_classes or 0) - 1}, or -1 for an unlabelled row."
         )
 
-    def has_label(self, y: np.ndarray) -> np.ndarray:
-        """Checks `y`, and marks its labelled rows."""
+    def known(self, y: np.ndarray) -> np.ndarray:
+        """Checks `y`, and marks its known entries."""
         if y.dtype.kind not in "biuf":
             raise ValueError(
                 "Labels must be numbers; encode classes as 0, 1, 2, ... and "
@@ -71,14 +246,28 @@ class LabelRule:
         if np.isinf(y).any():
             raise ValueError("The labels hold infinite values.")
         missing = np.isnan(y)
+        if self.one_hot:
+            blank = [gap.all(-1, keepdims=True) for gap in (missing, y == 0, y == -1)]
+            missing = np.broadcast_to(np.any(blank, axis=0), y.shape)
+            if not (y[~missing] >= 0).all():
+                raise ValueError(
+                    "A one-hot label must hold probabilities, or for an unlabelled "
+                    "row be all 0, all -1 or all NaN."
+                )
         if self.n_classes:
             missing |= y == UNLABELED
             wrong = (y < 0) | (y > self.n_classes - 1)
             if self.n_classes > 2:  # Two classes may have soft labels.
                 wrong |= y % 1 != 0
             if (wrong := y[wrong & ~missing]).size:
-                raise ValueError(f"{self.range_message} Received: {wrong[0]}")
-        return ~missing.any(axis=tuple(range(1, y.ndim)))
+                raise ValueError(
+                    f"{self.range_message} Received: {wrong[0]} ({y.dtype})"
+                )
+        return ~missing
+
+    def has_label(self, y: np.ndarray) -> np.ndarray:
+        """Checks `y`, and marks the rows of which any entry is known."""
+        return self.known(y).any(axis=tuple(range(1, y.ndim)))
 
     def check_variety(self, y: np.ndarray) -> None:
         """Checks that there is something to tell apart among labelled rows."""
@@ -88,75 +277,3 @@ class LabelRule:
                 f"All labelled rows are of one class ({y.flat[0]}); at least two are "
                 "needed." + hint * int(y.flat[0] == 1)
             )
-
-    def require_labels(self, y: Any) -> None:
-        if not self.has_label(to_numpy(y)).all():
-            raise ValueError(UNLABELED_IN_BATCH)
-
-    def check_batch(self, batch: Any) -> Any:
-        """Returns an `(x, y, ...)` batch, if it is fully labelled."""
-        if isinstance(batch, tuple | list) and len(batch) > 1 and batch[1] is not None:
-            self.require_labels(batch[1])
-        return batch
-
-    def check_stream(self, batches: Any) -> Any:
-        """Returns the same batches, made to fail on an unlabelled row.
-
-        The check belongs in the stream because XLA drops assertions from a step.
-        """
-        if isinstance(batches, keras.utils.PyDataset):
-            return _CheckedPyDataset(batches, self)
-        if inspect.isgenerator(batches):
-            return (self.check_batch(batch) for batch in batches)
-        if hasattr(batches, "collate_fn"):
-            loader = copy.copy(batches)
-            loader.collate_fn = lambda rows: self.check_batch(batches.collate_fn(rows))
-            return loader
-        spec = getattr(batches, "element_spec", None)
-        if hasattr(batches, "map") and isinstance(spec, tuple) and len(spec) > 1:
-            return batches.map(lambda x, y, *rest: (x, self._asserted(y), *rest))
-        return batches
-
-    @contextlib.contextmanager
-    def plain_errors(self) -> Iterator[None]:
-        """Raises what `check_stream` finds as it is, not inside a graph error."""
-        try:
-            yield
-        except Exception as error:
-            for message in UNLABELED_IN_BATCH, self.range_message:
-                if message in str(error) and not isinstance(error, ValueError):
-                    raise ValueError(message) from None
-            raise
-
-    def _asserted(self, y: Any) -> Any:
-        import tensorflow as tf
-
-        values = tf.cast(y, "float32")
-        faults = {UNLABELED_IN_BATCH: tf.math.is_nan(values)}
-        if self.n_classes:
-            faults[UNLABELED_IN_BATCH] |= values == UNLABELED
-            faults[self.range_message] = (values < -1) | (values > self.n_classes - 1)
-        checks = [tf.Assert(~tf.reduce_any(f), [text]) for text, f in faults.items()]
-        with tf.control_dependencies(checks):
-            return tf.identity(y)
-
-
-class _CheckedPyDataset(keras.utils.PyDataset):
-    def __init__(self, source: keras.utils.PyDataset, rule: LabelRule) -> None:
-        super().__init__(
-            source.workers, source.use_multiprocessing, source.max_queue_size
-        )
-        self.source, self.rule = source, rule
-
-    @property
-    def num_batches(self) -> int | None:
-        return self.source.num_batches
-
-    def __getitem__(self, index: int) -> Any:
-        return self.rule.check_batch(self.source[index])
-
-    def on_epoch_begin(self) -> None:
-        self.source.on_epoch_begin()
-
-    def on_epoch_end(self) -> None:
-        self.source.on_epoch_end()

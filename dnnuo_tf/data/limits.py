@@ -7,10 +7,10 @@ instead of an exhausted machine.
 # Just under the size that Pillow itself refuses to open.
 MAX_IMAGE_PIXELS = 175_000_000
 MAX_CLASSES = 10_000
-# Distinct values of one text column.
-MAX_CATEGORIES = 10_000
 # Rows times columns, empty cells included.
 MAX_TABLE_CELLS = 500_000_000
-# The contents of each kind of zip archive, once inflated.
+MAX_CELL_CHARACTERS = 10_000_000
+# The contents of each kind of file, once inflated.
+MAX_TABLE_BYTES = 8 * 2**30
 MAX_XLSX_BYTES = 2 * 2**30
 MAX_NPZ_BYTES = 32 * 2**30

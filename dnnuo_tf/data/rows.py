@@ -102,6 +102,13 @@ def take(x: Any, index: Any) -> Any:
     return None if x is None else keras.tree.map_structure(read, x)
 
 
+def select(x: Any, index: np.ndarray) -> Any:
+    """Returns some rows of a table, an array or image files."""
+    if hasattr(x, "iloc"):
+        return x.iloc[index]
+    return x.subset(index) if hasattr(x, "subset") else x[index]
+
+
 def view(x: Any, index: np.ndarray) -> Any:
     """Selects the given distinct, ascending rows without copying them."""
     if x is None or len(index) == count_rows(x):

@@ -1,39 +1,27 @@
 """scikit-learn classifiers that need no tuning."""
 
-import numbers
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dnnuo_tf.layers import arguments
+from dnnuo_tf.data.labels import encode_labels, match_labels
+from dnnuo_tf.inputs import Table
 from dnnuo_tf.training import Recipe, train_classifier
+from dnnuo_tf.training.summary import Summary
 
 
-def is_labeled(y: Any) -> np.ndarray:
-    """Marks the rows whose label is not -1, `None` or NaN."""
-    labels = pd.Series(np.asarray(y, object).ravel())
-    # NumPy turns -1 and NaN into text when it puts them in an array of strings.
-    return ~(labels.isna() | labels.isin([-1, "-1", "nan"])).to_numpy()
-
-
-def _known_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the mask of labelled rows, and their labels in a plain dtype."""
-    if isinstance(y, pd.Series | list) and pd.isna(y).any():
-        y = np.asarray(y, object)
-    y = column_or_1d(y, warn=True)
-    labeled = is_labeled(y)
-    known = y[labeled]
-    if known.dtype == object and all(
-        isinstance(v, numbers.Number | np.bool_) for v in known
-    ):
-        known = np.array(known.tolist())
-    return labeled, known
+def _one_a_row(y: Any) -> Any:
+    """Checks labels as scikit-learn does, without turning `None` or -1 into text."""
+    if y is None:
+        raise ValueError("`fit` requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series):
+        return y
+    return column_or_1d(np.asarray(y, object) if isinstance(y, list) else y, warn=True)
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -46,6 +34,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         weight: float | None = None,
         epochs: int | None = None,
         backbone: Any = None,
+        keep: Collection[Any] = (),
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
@@ -53,28 +42,16 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.weight = weight
         self.epochs = epochs
         self.backbone = backbone
+        self.keep = keep
         self.random_state = random_state
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Trains on all rows; -1, `None` or NaN in `y` marks an unlabelled one."""
-        if y is None:
-            raise ValueError("`fit` requires y to be passed, but the target y is None.")
+        """Trains on all rows; a label of -1, `None`, NaN or `""` is none."""
+        y = _one_a_row(y)
         X = self._check(X, reset=True)
-        labeled, known = _known_labels(y)
-        check_consistent_length(X, labeled)
-        check_classification_targets(known)
-        self.classes_, codes = np.unique(known, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(
-                f"Training needs two classes or more. Found {len(self.classes_)} "
-                "class(es); -1 marks an unlabelled row, so write ±1 as 0 and 1."
-            )
-        names = self.classes_.tolist()
-        if self.classes_.dtype.kind == "f":
-            names = [int(name) for name in names]
-        labels = np.full(len(labeled), None)
-        labels[labeled] = np.array(names, object)[codes]
+        check_consistent_length(X, y)
+        labels = encode_labels(y)
         self.classifier_ = train_classifier(
             X,
             labels,
@@ -82,30 +59,41 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             adjust=self._adjust,
             epochs=self.epochs,
             backbone=self.backbone,
+            keep=self.keep,
             seed=int(check_random_state(self.random_state).randint(1 << 30)),
+            announce=self._announce,
             verbose=self.verbose,
         )
+        # Answers keep the type of the labels, as `1.0` and `True` do.
+        first = [np.argmax(labels.numbers == i) for i in range(len(labels.classes))]
+        given = np.array(np.asarray(y, object)[first].tolist())
+        self.classes_ = given if given.dtype.kind in "bf" else np.array(labels.classes)
         return self
 
     def _adjust(self, recipe: Recipe) -> Recipe:
-        if self.weight is None:
-            return recipe
-        return recipe.with_weight(arguments.non_negative("weight", self.weight))
+        return recipe if self.weight is None else recipe.with_weight(self.weight)
+
+    def _announce(self, summary: Summary) -> None:
+        self.summary_ = summary
+        if self.verbose:
+            print(summary)
 
     def _check(self, X: Any, reset: bool) -> Any:
-        schema: Any = None if reset else self.classifier_.schema
-        if isinstance(X, pd.DataFrame) and (reset or schema):
+        is_table = not reset and isinstance(self.classifier_.encoder, Table)
+        if isinstance(X, pd.DataFrame) and (reset or is_table):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            return X if reset else X.set_axis(list(schema.columns), axis=1)
+            self._columns: Any = X.columns if reset else self._columns
+            return X.set_axis(self._columns, axis=1)
         X = validate_data(
             self,
             X,
             reset=reset,
+            accept_sparse=False if is_table else "csr",
             allow_nd=True,
-            dtype=[np.float32, np.uint8],
-            ensure_all_finite="allow-nan",
+            dtype=None if is_table else [np.float64, np.float32, np.float16, np.uint8],
+            ensure_all_finite=False if is_table else "allow-nan",
         )
-        return pd.DataFrame(X, columns=list(schema.columns)) if schema else X
+        return pd.DataFrame(X, columns=self._columns) if is_table else X
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Returns each row's probabilities, in the order of `classes_`."""
@@ -121,14 +109,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns the accuracy on the labelled rows."""
-        labeled, known = _known_labels(y)
-        check_consistent_length(X, labeled, sample_weight)
-        if not labeled.any():
-            raise ValueError("`score` needs at least one labelled row.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
-        return float(
-            accuracy_score(known, self.predict(X)[labeled], sample_weight=weights)
+        check_is_fitted(self)
+        numbers = match_labels(_one_a_row(y), self.classifier_.classes)
+        check_consistent_length(X, numbers, sample_weight)
+        weights = (numbers >= 0) * (
+            1 if sample_weight is None else np.asarray(sample_weight)
         )
+        right = self.predict_proba(X).argmax(axis=1) == numbers
+        return float(np.average(right, weights=weights))
 
     def export(self, folder: Any) -> Any:
         """Adds a version to a model folder, and returns its path."""
@@ -141,14 +129,15 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        tags.input_tags.sparse = True
         return tags
 
 
 class DNNUOClassifier(_Classifier):
     """A neural network that learns from unlabelled rows too, by DNNUO.
 
-    `X` is an array, which may hold images, or a DataFrame, which may hold
-    text columns. NaN in it is a missing value. It needs no scaling.
+    `X` is an array, which may hold images, a sparse matrix, or a DataFrame of any
+    columns. NaN in it is a missing value. It needs no scaling.
 
     Args:
         recipe: A recipe or its name. `"auto"` chooses the scaling, network,
@@ -158,11 +147,14 @@ class DNNUOClassifier(_Classifier):
         backbone: A pretrained Keras model that takes the raw rows. A head is
             trained on its outputs. If it has trainable weights, a copy of it
             is then fine-tuned.
+        keep: Names of columns, or an array's positions, to use although they look
+            like identifiers.
         random_state: As everywhere in scikit-learn.
-        verbose: 1 shows a progress bar.
+        verbose: 1 shows the summary and a progress bar.
 
     Attributes:
         classes_: The labels, sorted.
+        summary_: What was understood of the data; `print` shows it.
         classifier_: The trained `dnnuo_tf.serving.Classifier`.
 
     Example:

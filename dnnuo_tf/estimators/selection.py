@@ -2,9 +2,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 
-from dnnuo_tf.estimators.classifiers import is_labeled
+from dnnuo_tf.data.labels import encode_labels
+from dnnuo_tf.guessing.folds import deal
 
 
 def choose_weight(
@@ -30,17 +31,11 @@ def choose_weight(
     Returns:
         The fitted search: it predicts, and has `best_params_` and `cv_results_`.
     """
-    labeled, everything = np.flatnonzero(is_labeled(y)), np.arange(len(y))
-    labels = np.asarray(y)[labeled].astype(str)
-    if groups is None:
-        parts, groups = StratifiedKFold(folds).split(labeled, labels), everything
-    else:
-        groups = np.asarray(groups)
-        parts = GroupKFold(folds).split(labeled, groups=groups[labeled])
-    splits = [
-        (everything[~np.isin(groups, groups[labeled[test]])], labeled[test])
-        for _, test in parts
-    ]
+    parts = deal(encode_labels(y).numbers, folds, groups=groups)
+    if not parts:
+        raise ValueError("Cross-validation needs a class with two labels or more.")
+    groups = np.arange(len(y)) if groups is None else np.asarray(groups)
+    splits = [(np.flatnonzero(~np.isin(groups, groups[part])), part) for part in parts]
     search = GridSearchCV(
         estimator, {"weight": list(weights)}, cv=splits, error_score="raise"
     )

@@ -34,6 +34,7 @@ class LadderCombinator(keras.layers.Layer):
 
     Args:
         kind: `"gaussian"`, `"sigmoid"`, `"additive"` or `"mlp"`.
+        seed: Integer that makes the `"mlp"`'s initial weights repeatable.
 
     Example:
 
@@ -42,9 +43,12 @@ class LadderCombinator(keras.layers.Layer):
     0.5
     """
 
-    def __init__(self, kind: str = "gaussian", **kwargs: Any) -> None:
+    def __init__(
+        self, kind: str = "gaussian", seed: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.kind = arguments.one_of("kind", kind, KINDS)
+        self.seed = seed
 
     def build(self, input_shape: Any) -> None:
         if len(input_shape) != 2 or not isinstance(input_shape[0], tuple | list):
@@ -60,7 +64,7 @@ class LadderCombinator(keras.layers.Layer):
             )
         if self.kind == "mlp":
             rows = 5 * _MLP_UNITS + 1
-            initializer = keras.initializers.RandomNormal(stddev=0.025)
+            initializer = keras.initializers.RandomNormal(stddev=0.025, seed=self.seed)
         else:
             values = _INITIAL_VALUES[self.kind]
             rows = len(values)
@@ -94,4 +98,4 @@ class LadderCombinator(keras.layers.Layer):
         return tuple(input_shape[0])
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "kind": self.kind}
+        return {**super().get_config(), "kind": self.kind, "seed": self.seed}

@@ -3,7 +3,10 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
+
+from dnnuo_tf.numerics.seeds import child_seeds, fill_seeds
 
 CONVOLUTIONS = (layers.Conv1D, layers.Conv2D)
 POOLS = (
@@ -38,9 +41,25 @@ def check_mirrorable(layer: Any) -> None:
         )
 
 
-def fan_in_normal() -> keras.Initializer:
+def fan_in_normal(seed: int | None = None) -> keras.Initializer:
     """The ladder's initial weights, N(0, 1 / fan_in)."""
-    return keras.initializers.VarianceScaling(distribution="untruncated_normal")
+    return keras.initializers.VarianceScaling(
+        distribution="untruncated_normal", seed=seed
+    )
+
+
+def _dilated(kernel: Any, rates: tuple) -> Any:
+    """Puts zeros between a kernel's taps; not every CPU can transpose a dilation."""
+    for axis, rate in enumerate(rates):
+        if rate > 1:
+            places = np.arange((kernel.shape[axis] - 1) * rate + 1)
+            taps = (places % rate == 0).reshape(
+                -1, *[1] * (len(kernel.shape) - axis - 1)
+            )
+            kernel = ops.take(kernel, places // rate, axis) * ops.cast(
+                taps, kernel.dtype
+            )
+    return kernel
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -59,6 +78,7 @@ class Mirror(layers.Layer):
             encoder layer's `kernel`.
         use_bias: Whether to add a bias.
         activation: Applied to the result.
+        seed: Integer that makes the initial kernel repeatable.
     """
 
     def __init__(
@@ -68,15 +88,16 @@ class Mirror(layers.Layer):
         tied: bool = False,
         use_bias: bool = False,
         activation: Any = None,
+        seed: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if isinstance(layer, dict):
-            layer = layers.deserialize(layer)
+            layer = layers.deserialize(fill_seeds(layer, child_seeds(seed)))
         check_mirrorable(layer)
         self._class, self._settings = type(layer), layer.get_config()
         self.target_shape = tuple(target_shape)
-        self.tied, self.use_bias = tied, use_bias
+        self.tied, self.use_bias, self.seed = tied, use_bias, seed
         self.activation = keras.activations.get(activation)
 
     def build(self, input_shape: tuple) -> None:
@@ -90,7 +111,7 @@ class Mirror(layers.Layer):
         self.kernel = self.add_weight(
             name="kernel",
             shape=(*window, input_shape[-1], self.target_shape[-1]),
-            initializer=fan_in_normal(),
+            initializer=fan_in_normal(self.seed),
         )
 
     def call(self, inputs: Any, kernel: Any = None) -> Any:
@@ -111,18 +132,11 @@ class Mirror(layers.Layer):
         if issubclass(self._class, layers.Dense):
             return ops.matmul(inputs, kernel)
         if issubclass(self._class, CONVOLUTIONS):
-            dilation = settings["dilation_rate"]
+            kernel = _dilated(ops.swapaxes(kernel, -1, -2), settings["dilation_rate"])
             spread = ops.conv_transpose(
-                inputs,
-                ops.swapaxes(kernel, -1, -2),
-                settings["strides"],
-                data_format="channels_last",
-                dilation_rate=dilation,
+                inputs, kernel, settings["strides"], data_format="channels_last"
             )
-            sizes = zip(settings["kernel_size"], dilation, strict=True)
-            return self._crop(
-                spread, self._padding([(k - 1) * d + 1 for k, d in sizes])
-            )
+            return self._crop(spread, self._padding(kernel.shape[:-2]))
         if issubclass(self._class, POOLS):
             for axis, stride in enumerate(settings["strides"], 1):
                 inputs = ops.repeat(inputs, stride, axis)
@@ -161,6 +175,7 @@ class Mirror(layers.Layer):
             "target_shape": self.target_shape,
             "tied": self.tied,
             "use_bias": self.use_bias,
+            "seed": self.seed,
             "activation": keras.activations.serialize(self.activation),
         }
         return {**super().get_config(), **config}

@@ -5,8 +5,9 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.layers import arguments
-from dnnuo_tf.layers.principal_axes import principal_axes
-from dnnuo_tf.layers.target import Chunks, Target
+from dnnuo_tf.layers.target import Target
+from dnnuo_tf.numerics.batches import Chunks
+from dnnuo_tf.numerics.pca import principal_axes
 
 
 def score_scale(variances: np.ndarray, scaling: str) -> np.ndarray:

@@ -5,14 +5,19 @@ import keras
 import numpy as np
 from keras import ops
 
-from dnnuo_tf.layers import arguments, neighbor_graph
+from dnnuo_tf.layers import arguments
 from dnnuo_tf.layers.pca_target import score_scale
-from dnnuo_tf.layers.principal_axes import principal_axes
-from dnnuo_tf.layers.target import Chunks, Target
+from dnnuo_tf.layers.target import Target
+from dnnuo_tf.numerics import neighbors
+from dnnuo_tf.numerics.batches import Chunks
+from dnnuo_tf.numerics.eigenmaps import eigenmaps, mainland
+from dnnuo_tf.numerics.pca import principal_axes
 
 _SEARCH_WIDTH = 50
 # Projected rows have about unit length, so no search reaches a spare anchor.
 _FAR_AWAY = 1e6
+_ROWS_AN_ANCHOR = 3
+_BLENDED_ANCHORS = 4
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -22,8 +27,9 @@ class SpectralTarget(Target):
     Rows that are linked by chains of near neighbours get similar targets,
     however far apart they lie. `adapt` projects the rows on 50 principal
     axes, links each to its neighbours with weights `exp(-4 d² / dₖ²)`, and
-    keeps the rows as anchors with the graph's smoothest eigenvectors. Any row,
-    seen or not, gets the weighted mean of its nearest anchors' values.
+    finds the graph's smoothest eigenvectors. It keeps their values at anchors,
+    each the mean of three or more nearby rows, so no row can be read back. Any
+    row, seen or not, gets the weighted mean of its nearest anchors' values.
 
     The size of the weights depends on the data, so call `adapt` before the
     layer is put in a model; otherwise it reserves room for `max_rows`.
@@ -37,7 +43,7 @@ class SpectralTarget(Target):
         metric: `"cosine"` scales the projected rows to unit length, which
             suits images and embeddings. `"auto"` does so for rows of more than
             50 values, and is `"euclidean"` otherwise.
-        max_rows: Larger data is sampled down to this many anchors, so that
+        max_rows: Larger data is sampled down to this many rows, so that
             time grows linearly and memory not at all.
 
     Example:
@@ -86,14 +92,28 @@ class SpectralTarget(Target):
         self.projection.assign(axes.components * score_scale(axes.variances, "total"))
 
         points = np.unique(self._sample(chunks, axes.rows), axis=0)
-        graph = neighbor_graph.adjacency(points, self.n_neighbors)
-        keep = neighbor_graph.mainland(graph)
-        values = neighbor_graph.eigenmaps(graph[keep][:, keep], self.n_components)
-        values *= score_scale(values.var(axis=0), self.scaling)
-        spare = ((0, self._capacity - len(values)), (0, 0))
-        self.anchors.assign(np.pad(points[keep], spare, constant_values=_FAR_AWAY))
-        self.values.assign(np.pad(values, spare))
+        graph = neighbors.adjacency(points, self.n_neighbors)
+        keep = mainland(graph)
+        points, maps = points[keep], eigenmaps(graph[keep][:, keep], self.n_components)
+        maps *= score_scale(maps.var(axis=0), self.scaling)
+        anchors = neighbors.local_means(points, _ROWS_AN_ANCHOR)
+        search = neighbors.neighbor_search(points)
+        nearest = search(anchors, min(_ROWS_AN_ANCHOR, len(points)))[1]
+        self._store(anchors, maps[nearest].mean(axis=1))
         return axes.rows
+
+    def _store(self, anchors: np.ndarray, values: np.ndarray) -> None:
+        spare = ((0, self._capacity - len(values)), (0, 0))
+        self.anchors.assign(np.pad(anchors, spare, constant_values=_FAR_AWAY))
+        self.values.assign(np.pad(values, spare))
+
+    def load_own_variables(self, store: Any) -> None:
+        # In a subclassed model the layer is built anew, with room for `max_rows`.
+        *state, anchors, values = (np.asarray(store[str(i)]) for i in range(5))
+        padded = [*state, self.anchors.numpy(), self.values.numpy()]
+        super().load_own_variables({str(i): value for i, value in enumerate(padded)})
+        real = anchors[:, 0] < _FAR_AWAY
+        self._store(anchors[real], values[real])
 
     def _sample(self, chunks: Chunks, rows: int) -> np.ndarray:
         """Returns as many projected rows as there is room for, drawn evenly."""
@@ -118,12 +138,12 @@ class SpectralTarget(Target):
 
     @property
     def _reach(self) -> int:
-        return min(self.n_neighbors + 1, self._capacity)
+        return min(_BLENDED_ANCHORS, self._capacity)
 
-    def _blend(self, distances: Any, neighbors: Any) -> Any:
+    def _blend(self, distances: Any, nearest: Any) -> Any:
         real = ops.cast(distances < _FAR_AWAY**2 / 4, distances.dtype)
-        weights = real * neighbor_graph.edge_weights(distances, ops.exp)
-        values = ops.take(self.values, neighbors, axis=0)
+        weights = real * neighbors.edge_weights(distances, ops.exp)
+        values = ops.take(self.values, nearest, axis=0)
         total = ops.sum(ops.expand_dims(weights, -1) * values, axis=1)
         return ops.divide_no_nan(total, ops.sum(weights, axis=1, keepdims=True))
 
@@ -131,12 +151,14 @@ class SpectralTarget(Target):
         points = self._project(rows)
         closeness = 2 * ops.matmul(points, ops.transpose(self.anchors))
         closeness -= ops.sum(ops.square(self.anchors), axis=1)
-        closeness, neighbors = ops.top_k(closeness, self._reach)
+        closeness, nearest = ops.top_k(closeness, self._reach)
         distances = ops.sum(ops.square(points), axis=1, keepdims=True) - closeness
-        return self._blend(ops.relu(distances), neighbors)
+        return self._blend(ops.relu(distances), nearest)
 
     def _array_embedder(self) -> Callable[[np.ndarray], np.ndarray]:
-        search = neighbor_graph.neighbor_search(self.anchors.numpy())
+        anchors = self.anchors.numpy()
+        real = max(np.sum(anchors[:, 0] < _FAR_AWAY), self._reach)
+        search = neighbors.neighbor_search(anchors[:real])
 
         def embed(rows: np.ndarray) -> np.ndarray:
             found = search(self._project_array(rows), self._reach)

@@ -1,7 +1,7 @@
 """The base of the layers that turn an input into an unsupervised label."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -9,58 +9,7 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.layers.arguments import row_shapes
-
-Chunks = Callable[[], Iterator[np.ndarray]]
-
-_CHUNK_VALUES = 1 << 22
-
-
-def pieces(data: Any) -> Iterator[Any]:
-    """Yields the inputs of an array or a dataset, a bounded piece at a time."""
-    if isinstance(data, keras.utils.PyDataset) or any(
-        hasattr(data, name) for name in ("element_spec", "collate_fn")
-    ):
-        for batch in data:
-            x = batch[0] if isinstance(batch, tuple | list) else batch
-            if isinstance(x, dict) and "labeled" in x:
-                x = x.get("unlabeled", x["labeled"])
-            yield x
-        return
-    arrays = keras.tree.flatten(data)
-    if not all(getattr(array, "shape", ()) for array in arrays):
-        raise TypeError(
-            "`data` must be an array of rows or a batched `tf.data.Dataset`. "
-            f"Received: {type(data).__name__}"
-        )
-    step = max(_CHUNK_VALUES // sum(math.prod(a.shape[1:]) for a in arrays), 64)
-    for start in range(0, arrays[0].shape[0], step):
-        yield keras.tree.pack_sequence_as(
-            data, [a[start : start + step] for a in arrays]
-        )
-
-
-def flat_chunks(data: Any) -> Iterator[np.ndarray]:
-    """Yields the rows of `data` as float32 matrices of a useful, bounded size."""
-    waiting: list[np.ndarray] = []
-    rows = 0
-    for piece in pieces(data):
-        arrays = [np.asarray(a, "float32") for a in keras.tree.flatten(piece)]
-        if any(array.ndim < 2 for array in arrays):
-            raise ValueError(
-                "Rows must come in batches of shape (rows, features, ...); call "
-                f"`batch` on a dataset. Received: shape {arrays[0].shape}"
-            )
-        flat = [array.reshape(len(array), -1) for array in arrays]
-        matrix = flat[0] if len(flat) == 1 else np.hstack(flat)
-        if not np.isfinite(matrix).all():
-            raise ValueError("The data holds NaN or infinite values.")
-        waiting.append(matrix)
-        rows += len(matrix)
-        if rows >= 64 and 2 * rows * matrix.shape[1] >= _CHUNK_VALUES:
-            yield np.concatenate(waiting)
-            waiting, rows = [], 0
-    if waiting:
-        yield np.concatenate(waiting)
+from dnnuo_tf.numerics.batches import Chunks, flat_chunks
 
 
 def _peek(variable: keras.Variable) -> Any:
@@ -74,6 +23,12 @@ def _peek(variable: keras.Variable) -> Any:
         return variable.numpy()
     except TypeError:  # JAX is tracing, and the value does not exist yet.
         return None
+
+
+def _finding_shapes() -> bool:
+    """Whether Keras is calling a model only to build it, as it does before loading."""
+    with keras.SymbolicScope() as scope:
+        return scope.original_scope is not None
 
 
 class Target(keras.layers.Layer):
@@ -144,7 +99,8 @@ class Target(keras.layers.Layer):
         return np.concatenate(results)
 
     def call(self, inputs: Any) -> Any:
-        self._check_adapted()
+        if not _finding_shapes():
+            self._check_adapted()
         flat = [
             ops.reshape(ops.cast(x, self.variable_dtype), (-1, math.prod(x.shape[1:])))
             for x in keras.tree.flatten(inputs)
@@ -191,13 +147,3 @@ class Target(keras.layers.Layer):
         return lambda rows: ops.convert_to_numpy(
             self._embed(ops.convert_to_tensor(rows))
         )
-
-
-def embed_rows(layer: keras.Layer, data: Any) -> np.ndarray:
-    """Returns the inference output of any layer or model for all rows of `data`."""
-    if isinstance(layer, Target):
-        return layer.transform(data)
-    outputs = (layer(piece, training=False) for piece in pieces(data))
-    return np.concatenate(
-        [ops.convert_to_numpy(ops.cast(o, "float32")) for o in outputs]
-    )

@@ -9,10 +9,10 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.layers import Corruption, Mirror, arguments, noise, replicas
 from dnnuo_tf.layers.mirror import check_mirrorable
 from dnnuo_tf.layers.penalty import Penalty
-from dnnuo_tf.layers.target import embed_rows
 from dnnuo_tf.models import graph
 from dnnuo_tf.models.backbone import check_input_shape
 from dnnuo_tf.models.base import Batch, SemiSupervisedModel
+from dnnuo_tf.numerics.batches import predict_rows
 
 
 def _as_model(layers: Any) -> keras.Model:
@@ -102,6 +102,7 @@ class Autoencoder(SemiSupervisedModel):
                     self.tied and weighted,
                     use_bias=weighted,
                     activation=activation if weighted else None,
+                    seed=self._child_seed(1 + len(self.mirrors)),
                     dtype=self.dtype_policy,
                 )
                 mirror.build(x.shape)
@@ -177,7 +178,7 @@ class Autoencoder(SemiSupervisedModel):
         """Returns the code `f(x)` of each row."""
         inputs = keras.Input(self._built_shapes.input[1:])
         code = self.encoder(self._corrupt(inputs, training=False))
-        return embed_rows(keras.Model(inputs, code), rows.as_rows(x, "x"))
+        return predict_rows(keras.Model(inputs, code), rows.as_rows(x, "x"))
 
     def inference_model(self) -> keras.Model:
         """Returns the reconstruction as a plain model; tied kernels are copied."""

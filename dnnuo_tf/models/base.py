@@ -2,19 +2,21 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.data.feed import Feed, PartlyLabeled, shapes_of
+from dnnuo_tf.data.batches import checks
+from dnnuo_tf.data.batches.fit_data import FitData, PartlyLabeled, shapes_of
 from dnnuo_tf.data.labels import LabelRule
 from dnnuo_tf.layers import replicas
 from dnnuo_tf.layers.objective import FiniteSteps, LossTerm
-from dnnuo_tf.models.callbacks import FeedCallback, RowOrder, StopOnNaN
-from dnnuo_tf.models.losses import keep_gradient
+from dnnuo_tf.models.callbacks import DataCallback, RowOrder, StopOnNaN
+from dnnuo_tf.models.losses import by_entry, keep_gradient
+from dnnuo_tf.numerics.seeds import child_seed
 
 
 class Batch(NamedTuple):
@@ -93,7 +95,7 @@ class SemiSupervisedModel(keras.Model):
         """Returns a plain Keras model of the clean path, which `export` writes."""
         raise NotImplementedError
 
-    def _prepare(self, feed: Feed) -> None:
+    def _prepare(self, data: FitData) -> None:
         """Learns from the data whatever must be known before training."""
 
     def _prefers_xla(self) -> bool:
@@ -101,9 +103,7 @@ class SemiSupervisedModel(keras.Model):
         return False
 
     def _child_seed(self, index: int) -> int | None:
-        if self.seed is None:
-            return None
-        return int(np.random.default_rng([self.seed, index]).integers(1 << 30))
+        return child_seed(self.seed, index)
 
     def build(self, input_shape: Any) -> None:
         self._accept(input_shape)
@@ -129,14 +129,26 @@ class SemiSupervisedModel(keras.Model):
             )
         return self._shapes
 
-    def compile(self, *args: Any, **kwargs: Any) -> None:
+    def compile(
+        self, *args: Any, not_decayed: Sequence[str] = (), **kwargs: Any
+    ) -> None:
         """Configures training, as `keras.Model.compile` does.
 
         On TensorFlow, `jit_compile="auto"` turns XLA on for a CPU too, if the
         model gains from it.
+
+        Args:
+            not_decayed: Names of weights that the optimiser's weight decay spares.
+                Unlike the optimiser's own list, this one is saved with the model.
         """
         super().compile(*args, **kwargs)
-        self._jit_is_auto = kwargs.get("jit_compile", "auto") == "auto"
+        self._not_decayed = tuple(not_decayed)
+        if not_decayed:
+            optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+            optimizer.exclude_from_weight_decay(var_names=list(not_decayed))
+        given = inspect.signature(super().compile).bind(*args, **kwargs).arguments
+        self._compiled_with = lambda: given
+        self._jit_is_auto = given.get("jit_compile", "auto") == "auto"
         if (
             self._jit_is_auto
             and keras.config.backend() == "tensorflow"
@@ -149,8 +161,19 @@ class SemiSupervisedModel(keras.Model):
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()
         if config and self._jit_is_auto:
-            return {**config, "jit_compile": "auto"}
+            config["jit_compile"] = "auto"
+        if config and self._not_decayed:
+            config["not_decayed"] = list(self._not_decayed)
         return config
+
+    def _weigh_metrics(self, arrays: PartlyLabeled) -> None:
+        """Keeps the unknown entries of partly known labels out of every metric."""
+        given = self._compiled_with() if self.compiled else {}
+        if given.get("metrics") and arrays.has_gaps:
+            metrics = [*given["metrics"], *(given.get("weighted_metrics") or ())]
+            moved = {"metrics": None, "weighted_metrics": metrics}
+            with self._scope():
+                self.compile(**{**given, **moved, "optimizer": self.optimizer})
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
@@ -177,7 +200,10 @@ class SemiSupervisedModel(keras.Model):
     ) -> keras.callbacks.History:
         """Trains the model, as `keras.Model.fit` does, on unlabelled rows too.
 
-        In arrays, -1 among class numbers, or NaN, marks an unlabelled row.
+        In arrays, -1 among class numbers, or NaN, marks an unlabelled row,
+        and so does a one-hot label of zeros. Of a label with several entries,
+        the known ones count.
+
         Each step then takes `batch_size` labelled rows and `batch_size` rows
         of all of `x`, and an epoch is one pass over `x`. `validation_split`
         holds out the last labelled rows. No weight, loss or metric sees an
@@ -198,6 +224,7 @@ class SemiSupervisedModel(keras.Model):
                 fixed_size=self._needs_full_batches,
             )
             validation_data = held_out or validation_data
+            self._weigh_metrics(arrays)
         elif validation_split or any(
             a is not None for a in (y, sample_weight, targets)
         ):
@@ -205,13 +232,13 @@ class SemiSupervisedModel(keras.Model):
                 "`y`, `sample_weight`, `targets` and `validation_split` need `x` as "
                 f"arrays. Received: x of type {type(x).__name__}"
             )
-        feed = Feed.of(x)
-        if feed.y_spec is None and self.loss is not None and self._needs_labels:
+        data = FitData.of(x)
+        if data.y_spec is None and self.loss is not None and self._needs_labels:
             raise ValueError("The model was compiled with a `loss`, but got no labels.")
-        rule = self._label_rule(feed.shapes, feed.y_spec)
-        if feed.sampler is not None and feed.sampler.y is not None:
-            rule.require_labels(feed.sampler.y)
-            rule.check_variety(feed.sampler.y)
+        rule = self._label_rule(data.shapes, data.y_spec)
+        if data.sampler is not None and data.sampler.y is not None:
+            checks.require_labels(rule, data.sampler.y)
+            rule.check_variety(data.sampler.y)
         if isinstance(validation_data, tuple | list):
             validation_data = self._labeled_only(*validation_data)[0]
         elif validation_data is not None:
@@ -219,24 +246,24 @@ class SemiSupervisedModel(keras.Model):
 
         callbacks = keras.tree.flatten(callbacks or [])
         with self._scope():
-            self._prepare(feed)
+            self._prepare(data)
             if not self.built:
-                self.build(feed.shapes)
+                self.build(data.shapes)
             for callback in callbacks:
-                if isinstance(callback, FeedCallback):
+                if isinstance(callback, DataCallback):
                     callback.set_model(self)
-                    initial_epoch = callback.before_fit(feed, initial_epoch, epochs)
-        if feed.sampler is not None:
-            callbacks.append(RowOrder(feed.sampler, self._row_order))
+                    initial_epoch = callback.before_fit(data, initial_epoch, epochs)
+        if data.sampler is not None:
+            callbacks.append(RowOrder(data.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
-        with rule.plain_errors(), _keeping_weights(self):
+        with checks.plain_errors(rule), _keeping_weights(self):
             return super().fit(
-                feed.batches(rule),
+                data.batches(rule),
                 epochs=epochs,
                 verbose=verbose,
                 callbacks=[StopOnNaN(self._finite_steps), *callbacks],
                 validation_data=validation_data,
-                shuffle=shuffle and isinstance(feed.stream, keras.utils.PyDataset),
+                shuffle=shuffle and isinstance(data.stream, keras.utils.PyDataset),
                 class_weight=class_weight,
                 initial_epoch=initial_epoch,
                 **kwargs,
@@ -257,7 +284,7 @@ class SemiSupervisedModel(keras.Model):
         The loss is the supervised one: unsupervised terms belong to training.
         """
         (x, y, sample_weight), rule = self._labeled_only(x, y, sample_weight)
-        with self._without_terms(), rule.plain_errors(), _keeping_weights(self):
+        with self._without_terms(), checks.plain_errors(rule), _keeping_weights(self):
             return super().evaluate(
                 x, y, batch_size, verbose, sample_weight, *args, **kwargs
             )
@@ -278,11 +305,16 @@ class SemiSupervisedModel(keras.Model):
         stock = super().compute_loss
         outputs = self._supervised_outputs(y_pred) if training else [y_pred]
         outputs = [keep_gradient(output, self.loss) for output in outputs]
-        each = [stock(x, y, output, sample_weight, training) for output in outputs]
+        each = [stock(x, *by_entry(y, p, sample_weight), training) for p in outputs]
         loss = sum(each) / len(each)
         if training:
             self._finite_steps.update_state(keras.ops.stop_gradient(loss))
         return loss
+
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> Any:
+        return super().compute_metrics(x, *by_entry(y, y_pred, sample_weight))
 
     def _supervised_outputs(self, y_pred: Any) -> list:
         """Returns the predictions that each get the compiled loss in training."""
@@ -299,7 +331,7 @@ class SemiSupervisedModel(keras.Model):
 
     def _check_batch(self, x: Any, y: Any) -> None:
         if y is not None:
-            self._label_rule(shapes_of(x), rows.to_numpy(y)).require_labels(y)
+            checks.require_labels(self._label_rule(shapes_of(x), rows.to_numpy(y)), y)
 
     def _label_rule(self, input_shape: Any, y: Any) -> LabelRule:
         with self._scope():
@@ -310,13 +342,17 @@ class SemiSupervisedModel(keras.Model):
     ) -> tuple[tuple, LabelRule]:
         """Drops the unlabelled rows of arrays, and makes a stream refuse them."""
         if not rows.is_in_rows(x):
-            feed = Feed.of(x)
-            rule = self._label_rule(feed.shapes, feed.y_spec)
-            stream = rule.check_stream(x if feed.stream is None else feed.stream)
+            data = FitData.of(x)
+            rule = self._label_rule(data.shapes, data.y_spec)
+            stream = checks.checked_stream(
+                rule, x if data.stream is None else data.stream
+            )
             return (stream, y, sample_weight), rule
         arrays = PartlyLabeled(x, y, sample_weight)
         rule = self._label_rule(shapes_of(arrays.x), arrays.y)
-        return arrays.take(arrays.labeled(rule)), rule
+        index = arrays.labeled(rule)
+        self._weigh_metrics(arrays)
+        return arrays.take(index), rule
 
     def _scope(self) -> contextlib.AbstractContextManager:
         """Weights made here belong to the strategy that the model was made under."""

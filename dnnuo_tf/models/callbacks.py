@@ -4,15 +4,15 @@ from typing import Any
 
 import keras
 
-from dnnuo_tf.data.feed import Feed
-from dnnuo_tf.data.sampler import BatchSampler
+from dnnuo_tf.data.batches.fit_data import FitData
+from dnnuo_tf.data.batches.sampler import BatchSampler
 from dnnuo_tf.layers.objective import FiniteSteps, LossTerm
 
 
-class FeedCallback(keras.callbacks.Callback):
+class DataCallback(keras.callbacks.Callback):
     """A callback that needs the training data, or decides where training starts."""
 
-    def before_fit(self, feed: Feed, initial_epoch: int, epochs: int) -> int:
+    def before_fit(self, data: FitData, initial_epoch: int, epochs: int) -> int:
         """Runs once the model is built, and returns the epoch to start from."""
         return initial_epoch
 
@@ -26,10 +26,10 @@ class RowOrder(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         seed, count = keras.ops.convert_to_numpy(self.generator.next()).tolist()
-        self.sampler.key = (seed, count)
+        self.sampler.begin(epoch, (seed, count))
 
     def on_train_end(self, logs: Any = None) -> None:
-        self.sampler.key = None
+        self.sampler.end()
 
 
 class StopOnNaN(keras.callbacks.Callback):

@@ -34,3 +34,11 @@ def keep_gradient(outputs: Any, loss: Any) -> Any:
         return outputs
     p, floor = ops.cast(outputs, "float32"), 2 * keras.config.epsilon()
     return ops.where(p < floor, p * ops.stop_gradient(floor / (p + 1e-37)), p)
+
+
+def by_entry(y: Any, y_pred: Any, weights: Any) -> tuple:
+    """Makes each entry of a label an example of its own, if each has a weight."""
+    shape = tuple(getattr(weights, "shape", ()))[1:]
+    if y is not None and shape not in ((), (1,)) and shape == tuple(y_pred.shape)[1:]:
+        return ops.expand_dims(y, -1), ops.expand_dims(y_pred, -1), weights
+    return y, y_pred, weights

@@ -2,12 +2,12 @@ from typing import Any
 
 import keras
 
-from dnnuo_tf.data.feed import Feed
+from dnnuo_tf.data.batches.fit_data import FitData
 from dnnuo_tf.layers import Corruption, arguments
-from dnnuo_tf.layers.target import embed_rows
 from dnnuo_tf.models import graph
 from dnnuo_tf.models.autoencoder import Autoencoder
 from dnnuo_tf.models.supervised import Supervised
+from dnnuo_tf.numerics.batches import predict_rows
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -44,7 +44,7 @@ class StackedDenoising(Supervised):
             name="pretrained", shape=(), initializer="zeros", trainable=False
         )
 
-    def _prepare(self, feed: Feed) -> None:
+    def _prepare(self, data: FitData) -> None:
         if self.pretrained.numpy():
             return
         stack = []
@@ -62,10 +62,10 @@ class StackedDenoising(Supervised):
             corruption = Corruption(self.noise, self.level, seed)
             autoencoder = Autoencoder([layer], corruption=corruption, seed=seed)
             autoencoder.compile("adam", steps_per_execution=self.steps_per_execution)
-            features = embed_rows(
-                keras.Model(inputs, keras.layers.Identity()(below)), feed.pool
+            features = predict_rows(
+                keras.Model(inputs, keras.layers.Identity()(below)), data.pool
             )
-            size = feed.sampler.batch_size if feed.sampler else 100
+            size = data.sampler.batch_size if data.sampler else 100
             autoencoder.fit(
                 features, batch_size=size, epochs=self.pretrain_epochs, verbose=0
             )

@@ -5,10 +5,11 @@ from typing import Any
 
 import keras
 
-from dnnuo_tf.data.feed import Feed
+from dnnuo_tf.data.batches.fit_data import FitData
 from dnnuo_tf.layers import AuxiliaryHead
-from dnnuo_tf.layers.target import Target, embed_rows
+from dnnuo_tf.layers.target import Target
 from dnnuo_tf.models.base import Batch, SemiSupervisedModel
+from dnnuo_tf.numerics.batches import predict_rows
 
 
 class TargetedModel(SemiSupervisedModel):
@@ -53,8 +54,8 @@ class TargetedModel(SemiSupervisedModel):
             if not head.built:
                 head.build([shape, (None, *target_shape[1:])])
 
-    def _prepare(self, feed: Feed) -> None:
-        if (given := Batch.of(feed.shapes).targets) is not None:
+    def _prepare(self, data: FitData) -> None:
+        if (given := Batch.of(data.shapes).targets) is not None:
             if not self.heads:
                 raise ValueError(
                     "Got `targets`, but the model has no head to predict them. "
@@ -70,14 +71,18 @@ class TargetedModel(SemiSupervisedModel):
                 "pass `targets` to `fit` or to `semi_supervised_dataset`."
             )
         if isinstance(self.target, Target) and not self.target.adapted:
-            if inspect.isgenerator(feed.pool):
+            if inspect.isgenerator(data.pool):
                 raise ValueError(
                     "A generator can be read only once. Call `target.adapt` first."
                 )
-            self.target.adapt(feed.pool)
-        if feed.sampler is not None and feed.stream is None:
-            feed.sampler.targets = embed_rows(self.target, feed.pool)
-            feed.computed_targets = True
+            self.target.adapt(data.pool)
+        if data.sampler is not None and data.stream is None:
+            data.sampler.targets = (
+                self.target.transform(data.pool)
+                if isinstance(self.target, Target)
+                else predict_rows(self.target, data.pool)
+            )
+            data.computed_targets = True
 
     def _targets(self, batch: Batch) -> Any:
         """Returns the targets for the batch's pool: given, or computed now."""

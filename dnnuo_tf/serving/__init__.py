@@ -1,7 +1,6 @@
 """Models as they are served: stripped, versioned, and fed raw values."""
 
 from dnnuo_tf.serving.classifier import Classifier
-from dnnuo_tf.serving.features import Features
 from dnnuo_tf.serving.strip import strip_auxiliary
 
-__all__ = ["Classifier", "Features", "strip_auxiliary"]
+__all__ = ["Classifier", "strip_auxiliary"]

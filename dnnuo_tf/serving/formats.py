@@ -36,6 +36,10 @@ def export_file(
             f"This export needs the `{format}` extra of dnnuo-tf; install it first."
         ) from error
     path, x = Path(path), np.asarray(x, "float32")
+    if path.exists() and path.suffix != SUFFIXES[format]:
+        raise FileExistsError(
+            f"{path} exists and is not a {SUFFIXES[format]} file; choose another name."
+        )
     expected = model.predict_on_batch(x)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:

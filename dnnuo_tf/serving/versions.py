@@ -19,10 +19,33 @@ def find_version(folder: str | Path) -> Path:
     folder = Path(folder)
     if (folder / RECORD).is_file():
         return folder
-    for number in reversed(_numbered(folder) if folder.is_dir() else []):
-        if (folder / str(number) / RECORD).is_file():
-            return folder / str(number)
-    raise FileNotFoundError(f"{folder} holds no model written by `dnnuo train`.")
+    numbers = _numbered(folder) if folder.is_dir() else []
+    if not numbers:
+        raise FileNotFoundError(f"{folder} holds no model written by `dnnuo train`.")
+    newest = folder / str(numbers[-1])
+    if not (newest / RECORD).is_file():
+        raise FileNotFoundError(
+            f"{newest}, the newest version, has no {RECORD}: it is damaged or was not "
+            "written by `dnnuo train`. Remove it, or give the path of another version."
+        )
+    return newest
+
+
+def check_destination(folder: Path) -> None:
+    """Raises unless `folder` can take a version that will be found as its newest."""
+    folder = folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise OSError(f"Cannot write to {folder}: {existing} is not a writable folder.")
+    for path in folder, *folder.parents:
+        is_beside_one = path.name.isdigit() and any(
+            path.parent.glob("*/saved_model.pb")
+        )
+        if (path / "saved_model.pb").exists() or is_beside_one:
+            raise ValueError(
+                f"{path} is the place of one version. Give the model folder, such as "
+                f"{path.parent}, and the version is numbered for you."
+            )
 
 
 def _flush(folder: Path) -> None:
@@ -35,6 +58,7 @@ def _flush(folder: Path) -> None:
 def add_version(folder: str | Path, write: Callable[[Path], None]) -> Path:
     """Has `write` fill a hidden folder, then renames it to the next free number."""
     folder = Path(folder)
+    check_destination(folder)
     partial = folder / f".partial-{secrets.token_hex(4)}"
     partial.mkdir(parents=True)
     try:

@@ -1,9 +1,9 @@
 """Recipes, the function that trains one, checkpoints and strategies."""
 
+from dnnuo_tf.guessing.committee import guess_labels
 from dnnuo_tf.training import networks
+from dnnuo_tf.training.auto import list_recipes
 from dnnuo_tf.training.checkpoint import Checkpoint
-from dnnuo_tf.training.classify import train_classifier
-from dnnuo_tf.training.guesses import guess_labels
 from dnnuo_tf.training.recipes import RECIPES, Recipe
 from dnnuo_tf.training.schedules import LateLinearDecay, WeightSchedule
 from dnnuo_tf.training.strategy import (
@@ -11,7 +11,7 @@ from dnnuo_tf.training.strategy import (
     is_chief,
     multi_worker_strategy,
 )
-from dnnuo_tf.training.trainer import list_recipes, train
+from dnnuo_tf.training.way import train, train_classifier
 
 __all__ = [
     "RECIPES",

@@ -1,10 +1,11 @@
-"""The recipes that are chosen from the data."""
+"""Finds a recipe by name, or chooses one from the data."""
 
 import math
 
 import numpy as np
 
-from dnnuo_tf.training.recipes import Recipe
+from dnnuo_tf.training.methods import UNSUPERVISED
+from dnnuo_tf.training.recipes import RECIPES, Recipe
 
 AUTOMATIC = {
     "auto": "DNNUO with its scaling, network, target and length chosen from the data",
@@ -18,8 +19,28 @@ _MAX_CLASSES_TO_GUESS = 200
 _EPOCH_STEPS = 50
 
 
-def auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
-    """Returns the recipe for scaled rows of `shape` with the class numbers `y`."""
+def list_recipes() -> dict[str, str]:
+    """Returns the description of each recipe that gives a classifier, by name."""
+    named = (item for item in RECIPES.items() if item[1].method not in UNSUPERVISED)
+    return AUTOMATIC | {name: recipe.description for name, recipe in named}
+
+
+def resolve_recipe(
+    recipe: str | Recipe, shape: tuple[int, ...], y: np.ndarray
+) -> Recipe:
+    """Returns the named recipe, for data of the given shape and class numbers."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe in AUTOMATIC:
+        return _auto_recipe(recipe, shape, y)
+    if recipe not in RECIPES:
+        raise ValueError(
+            f"There is no recipe {recipe!r}; choose from {', '.join(list_recipes())}."
+        )
+    return RECIPES[recipe]
+
+
+def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
     n_rows, n_values = shape[0], math.prod(shape[1:])
     n_labels, n_classes = int(np.sum(y >= 0)), int(y.max()) + 1
     unlabeled = n_rows - n_labels

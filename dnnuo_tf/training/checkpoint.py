@@ -1,9 +1,7 @@
 """One atomic checkpoint a run, from which it continues as if unbroken."""
 
-import hashlib
-import json
+import contextlib
 import os
-import re
 import secrets
 import zipfile
 from pathlib import Path
@@ -12,14 +10,16 @@ from typing import Any
 import keras
 import numpy as np
 
-from dnnuo_tf.data import rows
-from dnnuo_tf.data.feed import Feed
-from dnnuo_tf.layers.target import pieces
-from dnnuo_tf.models.callbacks import FeedCallback
+from dnnuo_tf.data.batches.fit_data import FitData
+from dnnuo_tf.layers import SpectralTarget
+from dnnuo_tf.models.callbacks import DataCallback
+from dnnuo_tf.training.digests import run_digests
 from dnnuo_tf.training.strategy import is_chief
 
+FORMAT_VERSION = 2
 
-class Checkpoint(FeedCallback):
+
+class Checkpoint(DataCallback):
     """Saves the whole training state after each epoch, and resumes from it.
 
     The state holds the weights, the optimiser with its step count, the noise
@@ -47,13 +47,16 @@ class Checkpoint(FeedCallback):
         self.folder, self.resume, self.settings = Path(folder), resume, settings
         self.name = name
         self.path: Path | None = None
+        self._paths: list[Path] = []
 
-    def before_fit(self, feed: Feed, initial_epoch: int, epochs: int) -> int:
+    def before_fit(self, data: FitData, initial_epoch: int, epochs: int) -> int:
         if not self.model.optimizer.built:
             self.model.optimizer.build(self.model.trainable_variables)
-        self.path = self.folder / f"{self.name}-{self._digest(feed, epochs)}.npz"
-        self._saved_epochs = 0
-        if not self.path.exists():
+        digests = run_digests(self.model, data, epochs, self.settings)
+        self._paths = [self.folder / f"{self.name}-{digest}.npz" for digest in digests]
+        self.path, self._saved_epochs = self._paths[0], 0
+        source = next((path for path in self._paths if path.exists()), None)
+        if source is None:
             if self.resume and (
                 other := next(self.folder.glob(f"{self.name}-*.npz"), None)
             ):
@@ -63,17 +66,22 @@ class Checkpoint(FeedCallback):
                 )
             return initial_epoch
         try:
-            with np.load(self.path, allow_pickle=False) as saved:
+            with np.load(source, allow_pickle=False) as saved:
                 self._saved_epochs = int(saved["epochs"])
                 if not self.resume:
                     return initial_epoch
                 values = [saved[f"arr_{i}"] for i in range(len(self._variables()))]
         except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
             raise ValueError(
-                f"{self.path} is damaged; delete it to start anew."
+                f"{source} is damaged; delete it to start anew."
             ) from error
+        # In format 1 a spectral target's anchors were rows; `fit` has made new ones.
+        target = getattr(self.model, "target", None)
+        outdated = source != self.path and isinstance(target, SpectralTarget)
+        skipped = {id(variable) for variable in (target.variables if outdated else ())}
         for variable, value in zip(self._variables(), values, strict=True):
-            variable.assign(value)
+            if id(variable) not in skipped:
+                variable.assign(value)
         return self._saved_epochs
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -85,7 +93,10 @@ class Checkpoint(FeedCallback):
         try:
             with partial.open("wb") as file:
                 np.savez(
-                    file, *(v.numpy() for v in self._variables()), epochs=epoch + 1
+                    file,
+                    *(v.numpy() for v in self._variables()),
+                    epochs=epoch + 1,
+                    format=FORMAT_VERSION,
                 )
                 file.flush()
                 os.fsync(file.fileno())
@@ -93,39 +104,21 @@ class Checkpoint(FeedCallback):
         finally:
             partial.unlink(missing_ok=True)
 
-    def delete(self) -> None:
-        """Removes this run's checkpoint, and what a kill left of earlier ones."""
-        if self.path is not None and is_chief():
-            for path in self.folder.glob(f"{self.path.stem}.*"):
-                path.unlink(missing_ok=True)
+    def delete(self, others_before: float = 0) -> None:
+        """Removes this run's checkpoint, and what a kill left of earlier ones.
+
+        Args:
+            others_before: A Unix time. Other runs' checkpoints of this name go too
+                if they were last written before it.
+        """
+        own = {path.stem for path in self._paths}
+        for path in self.folder.glob(f"{self.name}-{'?' * 16}.*") if is_chief() else ():
+            with contextlib.suppress(FileNotFoundError):
+                if (
+                    path.name.split(".")[0] in own
+                    or path.stat().st_mtime < others_before
+                ):
+                    path.unlink()
 
     def _variables(self) -> list[keras.Variable]:
         return [*self.model.variables, *self.model.optimizer.variables]
-
-    def _digest(self, feed: Feed, epochs: int) -> str:
-        model, sampler = self.model, feed.sampler
-        settings = [
-            keras.saving.serialize_keras_object(model),
-            sampler
-            and (sampler.batch_size, sampler.seed, sampler.shuffle, len(sampler)),
-            feed.shapes,
-            epochs,
-            self.settings,
-        ]
-        # Keras numbers layers and shared objects differently in each process.
-        text = json.dumps(settings, default=str)
-        text = re.sub(r'_\d+(?=")|,? "shared_object_id": \d+', "", text)
-        digest = hashlib.sha256(text.encode())
-        if sampler is not None:
-            # Computed targets follow from the rest, but for their last digits.
-            own_targets = None if feed.computed_targets else sampler.targets
-            arrays = (
-                sampler.x_labeled,
-                sampler.y,
-                sampler.x_unlabeled,
-                sampler.sample_weight,
-            )
-            for array in keras.tree.flatten([arrays, own_targets]):
-                for piece in () if array is None else pieces(array):
-                    digest.update(rows.to_numpy(piece).tobytes())
-        return digest.hexdigest()[:16]

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 
 from dnnuo_tf import layers, models
+from dnnuo_tf.numerics.seeds import child_seed, child_seeds
 from dnnuo_tf.training.networks import NETWORKS
 from dnnuo_tf.training.recipes import Recipe
 
@@ -35,8 +36,12 @@ def build_model(
             f"channels). Received: rows of shape {row_shape}"
         )
 
+    seeds = child_seeds(child_seed(seed, 1000))
+
     def network() -> list[keras.Layer]:
-        return NETWORKS[recipe.network](n_classes, **recipe.network_options)
+        return NETWORKS[recipe.network](
+            n_classes, **recipe.network_options, seed=next(seeds)
+        )
 
     options = {**recipe.options, "seed": seed}
     if recipe.target:
@@ -46,7 +51,9 @@ def build_model(
     if method == "co-training":
         return models.CoTraining(_on_halves(network, row_shape), **options)
     if method in UNSUPERVISED:
-        corruption = layers.Corruption(options.pop("noise"), options.pop("level"))
+        corruption = layers.Corruption(
+            options.pop("noise"), options.pop("level"), next(seeds)
+        )
         return UNSUPERVISED[method](network()[:-1], corruption=corruption, **options)
     backbone = keras.Sequential([keras.Input(row_shape), *network()])
     return _WITH_BACKBONE[method](backbone, **options)

@@ -6,6 +6,12 @@ import keras
 from keras import layers
 
 from dnnuo_tf.layers import Corruption
+from dnnuo_tf.numerics.seeds import Seeds, child_seeds
+
+
+def _kernel(seeds: Seeds, he: bool = False) -> dict[str, keras.Initializer]:
+    kind = keras.initializers.HeNormal if he else keras.initializers.GlorotUniform
+    return {"kernel_initializer": kind(seed=next(seeds))}
 
 
 def mlp(
@@ -15,6 +21,7 @@ def mlp(
     batch_norm: bool = False,
     noise_std: float = 0.0,
     input_noise_std: float = 0.0,
+    seed: int | None = None,
 ) -> list[keras.Layer]:
     """A multilayer perceptron; by default the Ladder paper's six layers.
 
@@ -22,15 +29,16 @@ def mlp(
     `batch_norm` and `noise_std` add them at the same places, and
     `input_noise_std` sets the input's noise apart.
     """
+    seeds = child_seeds(seed)
 
     def noise(std: float = noise_std) -> list[keras.Layer]:
-        return [Corruption("gaussian", std)] if std else []
+        return [Corruption("gaussian", std, next(seeds))] if std else []
 
     stack = [layers.Flatten(), *noise(input_noise_std or noise_std)]
     for number, width in enumerate(widths, 1):
         name = f"hidden_{number}"
         if batch_norm:
-            linear = layers.Dense(width, use_bias=False)
+            linear = layers.Dense(width, use_bias=False, **_kernel(seeds))
             stack += [
                 linear,
                 layers.BatchNormalization(momentum=0.9, scale=False),
@@ -38,40 +46,52 @@ def mlp(
             ]
             stack.append(layers.Activation(activation, name=name))
         else:
-            stack += [layers.Dense(width, activation, name=name), *noise()]
-    return [*stack, layers.Dense(n_classes, "softmax")]
+            stack += [
+                layers.Dense(width, activation, name=name, **_kernel(seeds)),
+                *noise(),
+            ]
+    return [*stack, layers.Dense(n_classes, "softmax", **_kernel(seeds))]
 
 
-def conv_fc(n_classes: int) -> list[keras.Layer]:
+def _conv(seeds: Seeds, filters: int, size: int) -> keras.Layer:
+    return layers.Conv2D(filters, size, activation="relu", **_kernel(seeds))
+
+
+def conv_fc(n_classes: int, seed: int | None = None) -> list[keras.Layer]:
     """The Ladder paper's Conv-FC: its MLP, slid over a 28×28 image."""
+    seeds = child_seeds(seed)
     return [
-        layers.Conv2D(1000, 26, activation="relu"),
-        *(layers.Conv2D(width, 1, activation="relu") for width in (500, 250, 250, 250)),
-        layers.Conv2D(n_classes, 1, activation="relu"),
+        _conv(seeds, 1000, 26),
+        *(_conv(seeds, width, 1) for width in (500, 250, 250, 250, n_classes)),
         layers.GlobalAveragePooling2D(),
         layers.Activation("softmax"),
     ]
 
 
-def conv_small(n_classes: int) -> list[keras.Layer]:
+def conv_small(n_classes: int, seed: int | None = None) -> list[keras.Layer]:
     """The Ladder paper's Conv-Small."""
+    seeds = child_seeds(seed)
     return [
         layers.ZeroPadding2D(4),
-        layers.Conv2D(32, 5, activation="relu"),
+        _conv(seeds, 32, 5),
         layers.MaxPooling2D(2),
-        layers.Conv2D(64, 3, activation="relu"),
+        _conv(seeds, 64, 3),
         layers.ZeroPadding2D(2),
-        layers.Conv2D(64, 3, activation="relu"),
+        _conv(seeds, 64, 3),
         layers.MaxPooling2D(2),
-        layers.Conv2D(128, 3, activation="relu"),
-        layers.Conv2D(n_classes, 1, activation="relu"),
+        _conv(seeds, 128, 3),
+        _conv(seeds, n_classes, 1),
         layers.GlobalAveragePooling2D(),
-        layers.Dense(n_classes, "softmax"),
+        layers.Dense(n_classes, "softmax", **_kernel(seeds)),
     ]
 
 
 def alexnet(
-    n_classes: int, width: float = 1.0, activation: str = "relu", stride: int = 4
+    n_classes: int,
+    width: float = 1.0,
+    activation: str = "relu",
+    stride: int = 4,
+    seed: int | None = None,
 ) -> list[keras.Layer]:
     """The DNNUO paper's CNN: six convolutions and three dense layers, with dropout.
 
@@ -83,25 +103,31 @@ def alexnet(
         activation: The paper's equations use `"sigmoid"`.
         stride: Of the first convolution: 4 suits 224×224 images, and 1 or 2
             small ones. Any image size is accepted.
+        seed: Integer that makes the initial weights and the dropout repeatable.
     """
-    initializer = "he_normal" if activation == "relu" else "glorot_uniform"
-    hidden = {"activation": activation, "kernel_initializer": initializer}
+    seeds = child_seeds(seed)
+
+    def hidden() -> dict:
+        return {"activation": activation, **_kernel(seeds, he=activation == "relu")}
+
+    def dense(name: str) -> tuple[keras.Layer, ...]:
+        layer = layers.Dense(max(round(4096 * width), 1), name=name, **hidden())
+        return layer, layers.Dropout(0.5, seed=next(seeds))
 
     def conv(filters: int, size: int, step: int = 1) -> keras.Layer:
         filters = max(round(filters * width), 1)
-        return layers.Conv2D(filters, size, step, "same", **hidden)
+        return layers.Conv2D(filters, size, step, "same", **hidden())
 
     def pool(number: int) -> keras.Layer:
         return layers.MaxPooling2D(3, 2, "same", name=f"pool_{number}")
 
-    units = max(round(4096 * width), 1)
     return [
         *(conv(96, 3 * stride - 1, stride), pool(1), conv(256, 5), pool(2)),
         *(conv(384, 3), conv(384, 3), conv(384, 3), conv(256, 3), pool(3)),
         layers.Flatten(),
-        *(layers.Dense(units, name="hidden_1", **hidden), layers.Dropout(0.5)),
-        *(layers.Dense(units, name="hidden_2", **hidden), layers.Dropout(0.5)),
-        layers.Dense(n_classes, "softmax"),
+        *dense("hidden_1"),
+        *dense("hidden_2"),
+        layers.Dense(n_classes, "softmax", **_kernel(seeds)),
     ]
 
 

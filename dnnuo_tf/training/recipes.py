@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from dnnuo_tf.layers import arguments
+from dnnuo_tf.training.networks import NETWORKS
+
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
@@ -57,6 +60,16 @@ class Recipe:
     min_epoch_steps: int = 1
 
     def __post_init__(self) -> None:
+        arguments.one_of("scaling", self.scaling, ("range", "standard"))
+        arguments.one_of("network", self.network, NETWORKS)
+        for name, kinds in (
+            ("target", ("pca", "spectral")),
+            ("guess", ("graph", "committee")),
+        ):
+            if getattr(self, name) is not None:
+                arguments.one_of(name, getattr(self, name), kinds)
+        for name in "epochs", "batch_size", "min_epoch_steps":
+            arguments.positive_integer(name, getattr(self, name))
         if not 0 <= self.relabel <= 1:
             raise ValueError(
                 f"`relabel` is a share, from 0 to 1. Received: relabel={self.relabel}"
@@ -81,8 +94,14 @@ class Recipe:
 
     def with_weight(self, weight: float) -> "Recipe":
         """Returns a copy with another λ; for a ladder, a multiple of its own."""
-        if self.method != "ladder":
+        weight = arguments.non_negative("weight", weight)
+        if self.method in ("dnnuo", "pseudo-labeling", "co-training"):
             return self.replace(options={**self.options, "weight": weight})
+        if self.method != "ladder" or not np.any(self.options.get("denoising_weights")):
+            raise ValueError(
+                f"This recipe, of the method {self.method!r}, has no λ of its own for "
+                "`weight` to set; leave `weight` out."
+            )
         weights = np.multiply(weight, self.options["denoising_weights"]).tolist()
         return self.replace(options={**self.options, "denoising_weights": weights})
 

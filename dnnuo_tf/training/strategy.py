@@ -66,3 +66,18 @@ def distribution_scope() -> contextlib.AbstractContextManager:
     if len(tf.config.list_logical_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy().scope()
     return contextlib.nullcontext()
+
+
+def describe_device() -> str:
+    """Names what the backend will train on."""
+    backend = keras.config.backend()
+    if backend == "tensorflow":
+        import tensorflow as tf
+
+        kind = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
+        count = tf.distribute.get_strategy().num_replicas_in_sync
+    elif backend == "jax":
+        kind, count = keras.distribution.list_devices()[0].split(":")[0].upper(), 1
+    else:
+        kind, count = keras.ops.zeros(1).device.type.upper(), 1
+    return f"{kind if count == 1 else f'{count} × {kind}'}, through {backend}"

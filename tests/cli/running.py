@@ -1,6 +1,7 @@
 """The installed command, run as a real process."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -18,6 +19,8 @@ def start(*arguments, environment=None, limit=None):
         stderr=subprocess.PIPE,
         encoding="utf-8",
         env={**os.environ, **(environment or {})},
+        # A suite that was started in the background passes on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -38,7 +41,8 @@ def dnnuo(*arguments, **options):
 def failure(*arguments, **options):
     """Returns the one line with which the command fails."""
     out, err = finish(start(*arguments, **options), status=1)
-    lines = [line for line in err.splitlines() if "%" not in line]
+    after_summary = err.rpartition("through tensorflow\n")[2]
+    lines = [line for line in after_summary.splitlines() if "%" not in line]
     assert not out
     assert len(lines) == 1, err
     return lines[0]

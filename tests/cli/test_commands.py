@@ -18,6 +18,14 @@ def test_help_does_not_load_tensorflow():
     assert not re.search(r"\| +(tensorflow|keras|numpy)\b", err)
 
 
+def test_a_users_script_may_be_named_like_the_command(tmp_path):
+    code = (
+        "import sys; sys.argv[0] = 'dnnuo'; import dnnuo_tf; "
+        "print(dnnuo_tf.DNNUO.__name__)"
+    )
+    assert python(code).strip() == "DNNUO"
+
+
 def test_recipes_are_listed():
     names = [line.split()[0] for line in dnnuo("recipes").splitlines()]
     assert {"auto", "ladder-paper", "ladder-best"} <= set(names)
@@ -27,8 +35,10 @@ def test_with_no_arguments_it_learns_the_digits_and_serves_raw_pixels(tmp_path):
     out, err = finish(start("train", "--out", tmp_path))
     ours, baseline = map(float, re.findall(r"accuracy ([\d.]+)%", out))
     assert ours >= 90 > baseline
+    summary, _, bars = err.partition("through tensorflow\n")
+    assert summary.startswith("Rows: 1,347, of which 50 have a label")
     assert all(
-        line.startswith(("Training", "Labels only")) for line in err.splitlines()
+        line.startswith(("Training", "Labels only")) for line in bars.splitlines()
     )
     code = """
 import sys
@@ -63,7 +73,7 @@ def test_a_table_from_training_to_prediction(tmp_path):
     table.iloc[:, ::-1].assign(extra="?").to_excel(tmp_path / "t.xlsx", index=False)
     out = dnnuo("predict", tmp_path / "m", tmp_path / "t.xlsx")
     predicted = pd.read_csv(io.StringIO(out), dtype={"prediction": str})
-    assert list(predicted) == ["prediction", "confidence"]
+    assert list(predicted)[:3] == ["prediction", "confidence", "row"]
     assert (
         np.mean(predicted.prediction == np.array(["007", "'=SUM(A1)", "café"])[truth])
         > 0.95

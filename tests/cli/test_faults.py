@@ -120,12 +120,12 @@ def test_bad_data_gets_one_line_and_writes_nothing(x, y, cause, tmp_path):
 
 def test_sizes_past_a_limit_are_refused_under_a_memory_cap(tmp_path):
     table = pd.DataFrame(
-        {"id": [f"n{i}x" for i in range(20_000)], "label": ["a", "b"] * 10_000}
+        {"id": [f"n{i}x" for i in range(20_000)], "label": range(20_000)}
     )
     table.to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "images/a").mkdir(parents=True)
     Image.new("1", (30_000, 30_000)).save(tmp_path / "images/a/huge.png")
-    for data, cause in ("t.csv", "distinct values"), ("images", "pixels"):
+    for data, cause in ("t.csv", "limit of 10,000"), ("images", "pixels"):
         assert cause in failure(
             "train", tmp_path / data, "--out", tmp_path / "m", limit="-d 3000000"
         )

@@ -1,13 +1,13 @@
 import hashlib
-import io
-from email.message import Message
+import http.server
+import threading
 from functools import partial
 from unittest import mock
-from urllib.response import addinfourl
 
 import pytest
 
-from dnnuo_tf.data.cache import cache_folder, download, locate
+from dnnuo_tf.data import load_omniglot
+from dnnuo_tf.data.datasets.cache import cache_folder, download, locate
 
 
 @pytest.fixture(autouse=True)
@@ -65,25 +65,28 @@ def test_a_failed_download_says_what_to_do(tmp_path):
 
 
 def test_a_wrong_digest_is_not_cached(published, cache):
-    with pytest.raises(OSError, match="must have SHA-256 00"):
+    with pytest.raises(OSError, match="does not match"):
         locate(None, "a.bin", partial(download, published.as_uri(), sha256="00"))
     assert not list(cache.iterdir())
 
 
 @pytest.mark.parametrize(
-    ("header", "value", "message"),
-    [
-        ("Content-Length", "9", "9 bytes. Received: 4"),
-        ("Content-Type", "text/html; charset=utf-8", "a web page"),
-    ],
+    ("length", "body"),
+    [(900, b"PK\3\4"), (9, b"<!doctype")],
+    ids=["short", "a web page"],
 )
-def test_a_wrong_reply_is_not_cached(published, cache, header, value, message):
-    headers = Message()
-    headers[header] = value
-    reply = addinfourl(io.BytesIO(b"data"), headers, published.as_uri())
-    with (
-        mock.patch("urllib.request.urlopen", return_value=reply),
-        pytest.raises(OSError, match=message),
-    ):
-        locate(None, "a.bin", partial(download, published.as_uri()))
+def test_a_wrong_reply_is_not_cached(cache, monkeypatch, length, body):
+    class Reply(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(length))
+            self.end_headers()
+            self.wfile.write(body)
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), Reply) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/a.zip"
+        with pytest.raises(OSError, match=f"Downloading {url} failed"):
+            locate(None, "a.zip", partial(download, url, check=load_omniglot))
     assert not list(cache.iterdir())

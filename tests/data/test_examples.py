@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from dnnuo_tf.data import limits
-from dnnuo_tf.data.examples import digits, hide_labels, read_examples
+from dnnuo_tf.data import digits, hide_labels, limits
+from dnnuo_tf.data.examples import read_examples
 
 X = np.arange(6, dtype=np.uint8).reshape(3, 2)
 Y = np.array([0, -1, 2])
@@ -44,7 +45,8 @@ def folder(tmp_path):
         (Y, [0, None, 2]),
         (Y[:, None], [0, None, 2]),
         ([0, np.nan, 2], [0, None, 2]),
-        (np.uint8([0, 255, 2]), [0, 255, 2]),
+        (np.uint8([0, 254, 255]), [0, 254, 255]),
+        ([[0, 1], [0, 0], [-1, -1]], [1, None, None]),
         ([True, False, True], [1, 0, 1]),
         (["007", "", "NA"], ["007", None, "NA"]),
         (["é".encode(), b"", b"b"], ["é", None, "b"]),
@@ -75,9 +77,10 @@ def test_npz_in_the_layout_of_keras(npz):
         ({"x": [[0], [1], [-np.inf]], "y": Y}, r"x\[2\] holds an infinite"),
         ({"x": X.astype(str), "y": Y}, "real numbers"),
         ({"x": X[:0], "y": Y[:0]}, "not empty"),
-        ({"x": X, "y": [0, 0.5, 1]}, "integer class labels. Received: 0.5"),
+        ({"x": X, "y": [0, 0.5, 1]}, "continuous values. Received: 0.5"),
         ({"x": X, "y": [0, np.inf, 1]}, "Received: inf"),
-        ({"x": X, "y": np.eye(3)}, "argmax"),
+        ({"x": X, "y": np.tri(3)}, "not one-hot"),
+        ({"x": X, "y": np.uint8([0, 255, 2])}, "what -1 becomes in uint8"),
         ({"x": X, "y": [-1, 1, 1]}, r"only -1 and \+1"),
         ({"x": X, "y": ["-1", "a", "b"]}, "holds -1"),
         ({"x": X, "y": [-1, -1, -1]}, "no labels"),
@@ -124,7 +127,7 @@ def test_table(table):
 @pytest.mark.parametrize(
     ("text", "label", "message"),
     [
-        ("a,b\n1,2\n", None, "--label. The columns are 'a', 'b'"),
+        ("a,b\n1,2\n", None, "`label=`. The columns are 'a', 'b'"),
         ("a,b\n1,2\n", "c", "no column named 'c'"),
         ("a,label\n1,-1\n2,0\n", None, "holds -1.*empty those cells"),
         ("a,label\n1,-1.0\n2,0\n", None, "holds -1"),
@@ -142,7 +145,7 @@ def test_prediction_checks_only_the_named_columns(table):
     examples = read_examples(
         path, numeric_columns=["a"], text_columns=["b"], need_labels=False
     )
-    assert examples.x.fillna("").to_dict("list") == {
+    assert examples.x.astype(object).fillna("").to_dict("list") == {
         "a": [1, 2, 3],
         "b": ["07", "08", ""],
         "d": ["inf", "1", "no"],
@@ -204,3 +207,63 @@ def test_hide_labels():
     assert (hide_labels(y, 12, seed=1) != hidden).any()
     with pytest.raises(ValueError, match="12 labelled rows"):
         hide_labels(hidden, 13, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [("training_set", "test_set"), ("seg_train/seg_train", "seg_test/seg_test")],
+)
+def test_parts_of_a_data_set_are_not_classes(folder, train, test):
+    names = [
+        f"{part}/{name}/1.png" for part in (train, test) for name in ("cat", "dog")
+    ]
+    examples = read_examples(folder(*names, "no_label/2.png"))
+    assert examples.y.tolist() == ["cat", "dog", None]
+    assert examples.test.y.tolist() == ["cat", "dog"]
+
+
+def test_an_empty_row_keeps_its_place_in_prediction(table):
+    examples = read_examples(table("x,z\n0,0\n,\n\n10,10\n"), need_labels=False)
+    assert examples.places().tolist() == [2, 3, 5]
+    assert read_examples(
+        table("x\n0\n\n1\n\n"), need_labels=False
+    ).places().tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "5.1,3.5,setosa\n4.9,3,setosa\n6,3,virginica\n",
+            "no header: row 1 holds data",
+        ),
+        ("ham,See you\nspam,Win now\nham,On my way\n", "no header"),
+        ("1.5,2,\n2.5,3,a\n3.5,4,b\n", "row 2 has 3 cells but the header names 2"),
+        ("label,text,,\nham,a,b,c\n", "row 2 has 4 cells but the header names 2"),
+        ("label,text,,\nham,hi,,\nspam,a,b,c\nham,ho,,\n", "row 3 has 4 cells"),
+        ("a,label\n1,x\na,label\n2,y\n", "row 3 repeats the header"),
+    ],
+)
+def test_a_data_row_never_becomes_the_header(table, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_examples(table(text))
+
+
+def test_years_may_name_columns(table):
+    assert list(read_examples(table("2023,2024,label\n1,2,a\n3,4,a\n5,6,a\n")).x) == [
+        "2023",
+        "2024",
+    ]
+
+
+def test_the_sheet_with_the_labels_is_read(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"column": ["a", "label"], "meaning": ["size", "kind"]}).to_excel(
+            book, sheet_name="notes", index=False
+        )
+        pd.DataFrame({"a": [1, 2], "label": ["x", "y"]}).to_excel(
+            book, sheet_name="data", index=False
+        )
+    examples = read_examples(tmp_path / "t.xlsx")
+    assert examples.y.tolist() == ["x", "y"]
+    assert examples.remarks == ("Read the sheet 'data', and not 'notes'.",)

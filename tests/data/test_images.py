@@ -3,7 +3,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from dnnuo_tf.data import limits
-from dnnuo_tf.data.images import ImageFiles, image_shape, list_images, read_image
+from dnnuo_tf.data.readers.folders import list_images
+from dnnuo_tf.data.readers.images import ImageFiles, image_shape, read_image
 
 
 def save(path, mode="L", size=(6, 4), colour=0, **options):

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from dnnuo_tf.data import mnist
+from dnnuo_tf.data.datasets import mnist
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (5, 28, 28), np.uint8)
 ARRAYS = {
@@ -42,7 +42,7 @@ def test_reads_a_path(tmp_path, load):
 
 def test_downloads_mnist_and_checks_its_digest(tmp_path, monkeypatch, cache):
     np.savez(tmp_path / "mnist.npz", **ARRAYS)
-    with pytest.raises(OSError, match="SHA-256"):
+    with pytest.raises(OSError, match="does not match"):
         mnist.load_mnist()
     monkeypatch.setattr(mnist, "_MNIST_SHA256", sha256(tmp_path / "mnist.npz"))
     check(mnist.load_mnist())

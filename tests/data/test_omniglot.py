@@ -3,8 +3,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from dnnuo_tf.data import omniglot
-from dnnuo_tf.data.omniglot import load_omniglot
+from dnnuo_tf.data.datasets import omniglot
+from dnnuo_tf.data.datasets.omniglot import load_omniglot
 
 
 def write_archive(path, alphabets):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dnnuo_tf.data import pointing04
-from dnnuo_tf.data.pointing04 import load_pointing04
+from dnnuo_tf.data.datasets import pointing04
+from dnnuo_tf.data.datasets.pointing04 import load_pointing04
 
 PANS = list(range(-90, 91, 15))
 
@@ -67,6 +67,9 @@ def test_downloaded_archive_with_the_other_spelling(folder, tmp_path, monkeypatc
     archive = Path(shutil.make_archive(tmp_path / "faces", "gztar", french))
     monkeypatch.setenv("DNNUO_DATA", str(tmp_path / "cache"))
     monkeypatch.setattr(pointing04, "_URL", archive.as_uri())
+    with pytest.raises(OSError, match="must have SHA-256") as error:
+        load_pointing04()
+    monkeypatch.setattr(pointing04, "_IMAGES_SHA256", str(error.value)[-64:])
     np.testing.assert_array_equal(
         load_pointing04(crop="face").images, load_pointing04(folder, crop="face").images
     )

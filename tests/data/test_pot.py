@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from dnnuo_tf.data.pot import read_pot
+from dnnuo_tf.data.datasets.pot import read_pot
 
 STROKES = [[[10, 20], [30000, 40]], [[-1, 7]]]
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from dnnuo_tf.data import limits
-from dnnuo_tf.data.tables import read_table, write_csv
+from dnnuo_tf.data.csv_output import write_csv
+from dnnuo_tf.data.readers.tables import read_table
 
 CLEAN = "mass,count,town\n1250.5,3,Zürich\n,1500,\n-0.25,7,Oslo\n"
 EXPECTED = pd.DataFrame(
@@ -103,13 +104,23 @@ def test_quoted_cells_keep_separators_and_line_breaks(read):
 
 def test_text_columns_stay_as_typed(read):
     table = read("a,b\n1,007\n2,NA\n3,None\n4,1.50\n5,\n", text_columns=["b"])
-    assert table["b"].fillna("gap").tolist() == ["007", "NA", "None", "1.50", "gap"]
+    assert table["b"].astype(object).fillna("gap").tolist() == [
+        "007",
+        "NA",
+        "None",
+        "1.50",
+        "gap",
+    ]
 
 
 def test_stored_integers_become_text_without_a_point(read):
     rows = [["a", "b"], [1, 3], [2, None], [3, datetime.datetime(2024, 2, 1)]]
     table = read(xlsx(data=rows), "t.xlsx", text_columns=["b"])
-    assert table["b"].fillna("gap").tolist() == ["3", "gap", "2024-02-01"]
+    assert table["b"].astype(object).fillna("gap").tolist() == [
+        "3",
+        "gap",
+        "2024-02-01",
+    ]
 
     frame = pd.DataFrame(
         {
@@ -120,7 +131,7 @@ def test_stored_integers_become_text_without_a_point(read):
         }
     )
     table = read(frame.to_parquet(), "t.parquet", text_columns=["a", "b"])
-    assert table.fillna("gap").to_dict("list") == {
+    assert table.astype(object).fillna("gap").to_dict("list") == {
         "a": [str(2**60 + 1), "gap"],
         "b": ["3", "0.1"],
         "c": ["x", "gap"],
@@ -147,7 +158,7 @@ def test_a_mostly_text_column_is_text_and_an_empty_one_is_numeric(read):
         ("a\tb\n1.234\t0,5\n", "'1.234' may have"),
         ("a,b,a \n1,2,3\n", "more than one column is named 'a'"),
         ("a,,c\n1,2,3\n", "column 2 has values but no name"),
-        ("a,b,c\n1,2,3\n4,5", "row 3 has 2 cells but the header has 3"),
+        ("a,b,c\n1,2,3\n4,5", "row 3 has 2 cells but the header names 3"),
         ("a,b,c\n1,2,3\n4,5,6,7\n", "row 3 has 4 cells"),
         ("a,b,c\n1,2,3,4\n5,6,7,8\n", "row 2 has 4 cells"),
         ('a,b\n1,"unfinished', "truncated"),
@@ -183,8 +194,9 @@ def test_bad_binary_files_name_their_cause(read):
             read(content[:-100], name)
     with pytest.raises(ValueError, match=r"\['one', 'two'\] each hold a table"):
         read(xlsx(one=rows, two=rows), "t.xlsx")
-    with pytest.raises(ValueError, match="'a' holds lists"):
-        read(pd.DataFrame({"a": [[1, 2]]}).to_parquet(), "t.parquet")
+    assert (
+        read(xlsx(one=rows, two=[["c", "d"], [3, 4]]), "t.xlsx", sheet="two").c[0] == 3
+    )
     with pytest.raises(ValueError, match="row 2: the value is infinite"):
         read(pd.DataFrame({"a": [1, np.inf]}).to_parquet(), "t.parquet")
 

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dnnuo_tf as dn
+from dnnuo_tf.inputs.backbone import feature_extractor
 from tests.helpers import blobs
 
 X, Y, TRUTH = blobs(60)
@@ -102,5 +103,5 @@ def test_a_backbones_adapted_normalization_is_kept():
     backbone = keras.Sequential(
         [keras.Input((6,)), normalization, keras.layers.Dense(5)]
     )
-    copy = dn.training.pretrained.feature_extractor(backbone, (6,))
+    copy = feature_extractor(backbone, (6,))
     np.testing.assert_allclose(copy(X), backbone(X), rtol=1e-5)

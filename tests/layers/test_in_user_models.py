@@ -90,3 +90,30 @@ def test_config_round_trip(layer):
     config = keras.layers.serialize(layer)
     assert config["registered_name"] == f"dnnuo_tf>{type(layer).__name__}"
     assert keras.layers.deserialize(config).get_config() == layer.get_config()
+
+
+@keras.saving.register_keras_serializable(package="tests")
+class WithTargets(keras.Model):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.targets = [
+            dn.layers.PCATarget(2),
+            dn.layers.SpectralTarget(2, max_rows=99),
+        ]
+        self.hidden, self.head = keras.layers.Dense(3), dn.layers.AuxiliaryHead()
+
+    def call(self, x):
+        targets = keras.ops.concatenate([target(x) for target in self.targets], -1)
+        return keras.ops.append(self.head([self.hidden(x), targets]), targets, -1)
+
+
+def test_a_subclassed_model_with_targets_reloads(tmp_path):
+    x, model = blobs()[0], WithTargets()
+    with pytest.raises(RuntimeError, match="adapt"):
+        WithTargets().predict(x, verbose=0)
+    for target in model.targets:
+        target.adapt(x)
+    expected = model.predict(x, verbose=0)
+    model.save(tmp_path / "m.keras")
+    loaded = keras.saving.load_model(tmp_path / "m.keras")
+    np.testing.assert_allclose(loaded.predict(x, verbose=0), expected, atol=1e-5)

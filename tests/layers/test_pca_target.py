@@ -4,7 +4,8 @@ import pytest
 import tensorflow as tf
 from sklearn.decomposition import PCA
 
-from dnnuo_tf.layers import PCATarget, principal_axes
+from dnnuo_tf.layers import PCATarget
+from dnnuo_tf.numerics import pca
 from tests.helpers import array
 
 
@@ -42,8 +43,8 @@ def test_exact(shape, streamed):
 
 
 def test_approximate_when_both_sides_are_large(monkeypatch):
-    monkeypatch.setattr(principal_axes, "MAX_COVARIANCE_SIDE", 64)
-    monkeypatch.setattr("dnnuo_tf.layers.target._CHUNK_VALUES", 1 << 14)
+    monkeypatch.setattr(pca, "MAX_COVARIANCE_SIDE", 64)
+    monkeypatch.setattr("dnnuo_tf.numerics.batches._CHUNK_VALUES", 1 << 14)
     x = rows(900, 700, rank=300)
     assert_like_scikit_learn(adapted(x, 5, "none"), x, 0.01)
 
@@ -97,3 +98,12 @@ def test_use_before_adapt_is_an_error():
 def test_bad_data(data, message):
     with pytest.raises(ValueError, match=message):
         adapted(data, 3)
+
+
+def test_many_equal_variances(rng):
+    for _ in range(12):
+        x = np.eye(100, dtype="float32")[rng.permutation(600) % 100]
+        target = PCATarget(50, "whiten")
+        target.adapt(np.c_[np.zeros(600), x])
+        scores = target.transform(np.c_[np.zeros(600), x])
+        np.testing.assert_allclose(np.cov(scores.T, bias=True), np.eye(50), atol=1e-4)

@@ -4,7 +4,9 @@ import scipy.linalg
 from sklearn.datasets import make_circles
 from sklearn.linear_model import LogisticRegression
 
-from dnnuo_tf.layers import SpectralTarget, neighbor_graph
+from dnnuo_tf.layers import SpectralTarget
+from dnnuo_tf.numerics import neighbors
+from dnnuo_tf.numerics.eigenmaps import eigenmaps
 from tests.helpers import array, blobs
 
 
@@ -15,15 +17,13 @@ def adapted(x, *arguments, **options):
 
 
 def test_eigenmaps_solve_the_laplacian_problem(rng):
-    graph = neighbor_graph.adjacency(
+    graph = neighbors.adjacency(
         rng.random((200, 2), "float32") * np.float32([2.3, 1]), 10
     )
     weights = graph.toarray().astype(float)
     degrees = np.diag(weights.sum(axis=1))
     expected = scipy.linalg.eigh(degrees - weights, degrees)[1][:, 1:4]
-    for ours, theirs in zip(
-        neighbor_graph.eigenmaps(graph, 3).T, expected.T, strict=True
-    ):
+    for ours, theirs in zip(eigenmaps(graph, 3).T, expected.T, strict=True):
         assert abs(np.corrcoef(ours, theirs)[0, 1]) > 0.999
 
 
@@ -63,6 +63,15 @@ def test_tiny_data_is_finite(x):
 
 def test_approximate_search_finds_most_neighbours(rng):
     points = rng.normal(size=(12_000, 6)).astype("float32")
-    found = neighbor_graph.neighbor_search(points)(points[:100], 10)[1]
+    found = neighbors.neighbor_search(points)(points[:100], 10)[1]
     exact = np.argsort(np.linalg.norm(points[:100, None] - points, axis=-1))[:, :10]
     assert np.mean([np.isin(a, b) for a, b in zip(found, exact, strict=True)]) > 0.95
+
+
+@pytest.mark.parametrize("count", [5, 40, 900])
+def test_no_row_can_be_read_back_from_the_weights(count, rng):
+    x = rng.normal(size=(count, 6)).astype("float32")
+    target = adapted(np.tile(x, (3, 1)), 2)
+    rows = target.anchors.numpy() @ np.linalg.pinv(target.projection.numpy())
+    rows = rows + target.mean.numpy()
+    assert np.linalg.norm(rows[:, None] - x, axis=-1).min() > 0.1

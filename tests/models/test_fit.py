@@ -105,10 +105,28 @@ def test_minus_one_is_a_value_in_regression_and_nan_is_unlabelled():
     )
 
 
-def test_one_hot_labels_with_nan_rows():
-    one_hot = np.where(Y[:, None] < 0, np.nan, np.eye(3)[TRUTH])
+@pytest.mark.parametrize("mark", [np.nan, 0, -1])
+def test_one_hot_labels_with_unlabelled_rows(mark):
+    one_hot = np.where(Y[:, None] < 0, mark, np.eye(3)[TRUTH])
     model = trained(X, one_hot, loss="categorical_crossentropy", shuffle=False)
     assert_same_weights(model, trained(X, Y, shuffle=False), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("loss", "mark"),
+    [("binary_crossentropy", -1), ("binary_crossentropy", np.nan), ("mse", np.nan)],
+)
+def test_the_known_entries_of_a_label_count(loss, mark):
+    full = np.eye(3)[TRUTH]
+    known = (np.arange(48) // 3 % 3)[:, None] == np.arange(3)
+    y = np.where(known, full, mark)
+    model = dn.Supervised(keras.Sequential([Dense(3, "sigmoid")]))
+    model.compile(keras.optimizers.Adam(0.2), loss, metrics=["mae"])
+    model.fit(X, y, batch_size=48, epochs=40, verbose=0)
+    errors = np.abs(model.predict(X, verbose=0) - full)
+    assert np.mean(errors < 0.5) > 0.97
+    scores = model.evaluate(X, y, verbose=0, return_dict=True)
+    assert scores["mae"] == pytest.approx(errors[known].mean(), rel=1e-3)
 
 
 class Batches(keras.utils.PyDataset):

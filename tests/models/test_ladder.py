@@ -25,6 +25,14 @@ X, Y, TRUTH = blobs()
         (
             (13, 2),
             lambda: [
+                layers.Conv1D(3, 3, dilation_rate=2, activation="relu"),
+                layers.Flatten(),
+                layers.Dense(3, "softmax"),
+            ],
+        ),
+        (
+            (13, 2),
+            lambda: [
                 layers.Conv1D(3, 4, strides=3, padding="same", activation="tanh"),
                 layers.AveragePooling1D(2, padding="same"),
                 layers.GlobalAveragePooling1D(),
@@ -34,7 +42,10 @@ X, Y, TRUTH = blobs()
     ],
 )
 def test_convolutional_ladders_move_every_weight_and_fold(shape, encoder, rng):
-    x, model = rng.normal(size=(48, *shape)), dn.LadderNetwork(encoder())
+    x, model = (
+        rng.normal(size=(48, *shape)),
+        dn.LadderNetwork(encoder(), adversarial_weight=1),
+    )
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
     fit(model, x, Y, batch_size=8)
@@ -116,7 +127,7 @@ def test_a_targets_weight_follows_its_schedule():
 def test_adversarial_rows_move_by_the_radius_toward_another_class():
     model = ladder(adversarial_weight=1, adversarial_radius=0.05)
     fit(model, X, Y)
-    moved = keras.ops.convert_to_numpy(model._toward_runner_up(X))
+    moved = keras.ops.convert_to_numpy(model._adversary(model._infer(X)))
     assert np.median(np.linalg.norm(moved - X, axis=1)) == pytest.approx(0.05, rel=1e-2)
     before, after = (np.sort(model.predict_on_batch(x)) for x in (X, moved))
     assert np.mean(after[:, -1] / after[:, -2] < before[:, -1] / before[:, -2]) > 0.8

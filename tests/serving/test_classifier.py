@@ -5,10 +5,12 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 
 import dnnuo_tf as dn
-from dnnuo_tf.data.schema import Schema
-from dnnuo_tf.serving import Classifier, Features, versions
+from dnnuo_tf.inputs import Table
+from dnnuo_tf.inputs.scaling import fit_scaling
+from dnnuo_tf.serving import Classifier, versions
 from tests.helpers import ROOT, array, blobs, python
 
 X, Y, TRUTH = blobs(60)
@@ -100,25 +102,23 @@ def test_pixels_share_a_scale_and_unlike_columns_do_not(rng):
     pixels = rng.integers(0, 17, (200, 10)) * (
         rng.random((200, 10)) < np.linspace(0, 1, 10)
     )
-    assert len(set(Features.fit(pixels, "standard").scale)) == 1
-    np.testing.assert_allclose(
-        array(Features.fit(pixels, "range")(pixels)), pixels / 16
-    )
+    assert len(set(fit_scaling(pixels, "standard").scale)) == 1
+    np.testing.assert_allclose(array(fit_scaling(pixels, "range")(pixels)), pixels / 16)
     mixed = rng.normal(5, [1e-3, 1, 1e4, 0], (200, 4))
-    scaled = array(Features.fit(mixed, "standard")(mixed))
+    scaled = array(fit_scaling(mixed, "standard")(mixed))
     np.testing.assert_allclose(scaled.std(axis=0), [1, 1, 1, 0], atol=1e-2)
     dim = np.full((2, 3, 3), 51, "uint8")
-    np.testing.assert_allclose(array(Features.fit(dim, "range")(dim)), 0.2)
+    np.testing.assert_allclose(array(fit_scaling(dim, "range")(dim)), 0.2)
 
 
 def test_text_and_missing_values_become_features():
     table = pd.DataFrame({"n": [1.0, 3, None, 2], "t": ["a", "a", "once", None]})
-    schema = Schema.infer(table)
-    x = schema.encode(table)
+    encoder = Table.fit(table)
+    x = encoder.encode(table)
     z = 1.5**0.5
     expected = [[-z, 0, 0, 1], [z, 0, 0, 1], [0, 0, 1, 0], [0, 0, 0, 0]]
     np.testing.assert_allclose(
-        array(Features.fit(x, "standard", schema)(x)), expected, atol=1e-6
+        array(encoder.scaling(x, "standard")(x)), expected, atol=1e-6
     )
 
 
@@ -131,3 +131,47 @@ def test_stripping_reaches_nested_models_and_drops_a_target_input():
     stripped = dn.serving.strip_auxiliary(model)
     assert stripped.count_params() == 28 + 15
     np.testing.assert_allclose(array(stripped(X)), array(model([X, X[:, :2]])))
+
+
+def test_every_kind_of_column_is_served_as_it_is_predicted(tmp_path):
+    table = pd.DataFrame(
+        {
+            "class": np.array(["x", "Y", "3"])[TRUTH],
+            "yield": 1.7e9 + 60 * X[:, 0].astype(float),
+            "self": pd.Timestamp("2024-02-28") + pd.to_timedelta(X[:, 1], "D"),
+            "label": np.array(["1", "2", "3+"])[TRUTH],
+            "embedding": list(X),
+        }
+    )
+    classifier = dn.training.train_classifier(table, LABELS, epochs=1, seed=0)
+    signature = tf.saved_model.load(classifier.save(tmp_path)).signatures[
+        "serving_default"
+    ]
+    rows = table[:3].copy()
+    rows["self"] = ["2024-02-29", "2024-03-01T10:30:00.5-02:00", ""]
+    request = {
+        "class_": tf.constant(["X", " y", "3.0"]),
+        "yield_": tf.constant(rows["yield"], "float64"),
+        "self_": tf.constant(rows["self"].tolist()),
+        "label": tf.constant(["1", "2", "3+"]),
+        "embedding": tf.constant(X[:3]),
+    }
+    np.testing.assert_allclose(
+        signature(**request)["probabilities"],
+        Classifier.load(tmp_path).predict_proba(rows),
+        atol=1e-6,
+    )
+    with pytest.raises(tf.errors.InvalidArgumentError, match="ISO 8601 date: 1/2/2024"):
+        signature(**{**request, "self_": tf.constant(["1/2/2024"] * 3)})
+
+
+def test_an_older_model_never_answers_for_a_newer_one(classifier, tmp_path):
+    version = classifier.save(tmp_path)
+    for place in version, version / "variables", tmp_path / "2":
+        with pytest.raises(ValueError, match="place of one version"):
+            classifier.save(place)
+    (tmp_path / "2").mkdir()
+    with pytest.raises(FileNotFoundError, match="the newest version, has no record"):
+        Classifier.load(tmp_path)
+    with pytest.raises(FileExistsError):
+        classifier.export(version / "model.keras", "onnx")

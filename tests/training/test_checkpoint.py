@@ -1,9 +1,12 @@
+import shutil
+
 import keras
 import numpy as np
 import pytest
 
+import dnnuo_tf as dn
 from dnnuo_tf.training import Checkpoint, LateLinearDecay
-from tests.helpers import CLASSIFIERS, assert_same_weights, blobs, fit
+from tests.helpers import CLASSIFIERS, ROOT, assert_same_weights, blobs, fit
 
 X, Y, _ = blobs()
 
@@ -75,3 +78,43 @@ def test_a_full_disk_keeps_the_last_checkpoint(interrupted, monkeypatch):
     path.write_bytes(before[:100])
     with pytest.raises(ValueError, match="damaged"):
         run(Checkpoint(interrupted))
+
+
+def test_another_tap_is_another_run(tmp_path):
+    def run(tap):
+        backbone = keras.Sequential(dn.training.networks.mlp(3, (4, 4)))
+        model = dn.DNNUO(backbone, dn.layers.PCATarget(2), tap)
+        return fit(model, X, Y, callbacks=[Checkpoint(tmp_path)])
+
+    assert run("hidden_1") and not run("hidden_1")
+    with pytest.raises(ValueError, match="other data or settings"):
+        run("hidden_2")
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("ladder-best", {"network_options": {"widths": (4, 4, 4)}}),
+        (
+            "dnnuo-spectral",
+            {
+                "network_options": {
+                    "widths": (4,) * 5,
+                    "batch_norm": True,
+                    "noise_std": 0.3,
+                },
+                "target_options": {"n_components": 2},
+            },
+        ),
+    ],
+)
+def test_a_stored_checkpoint_still_resumes(name, changes, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/checkpoints" / name, tmp_path / name)
+    recipe = dn.training.RECIPES[name].replace(epochs=2, **changes)
+    checkpoint = Checkpoint(tmp_path / name)
+    model = dn.training.train(recipe, X, Y, seed=0, callbacks=[checkpoint], verbose=0)
+    assert model.history.epoch == [1]
+    assert int(model.optimizer.iterations.numpy()) == 2
+    if model.target:
+        assert np.sum(model.target.anchors.numpy()[:, 0] < 1e3) <= len(X) / 3

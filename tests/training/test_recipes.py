@@ -1,13 +1,22 @@
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+
 import keras
 import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 
 import dnnuo_tf as dn
+from dnnuo_tf.guessing.committee import relabel
 from dnnuo_tf.training import RECIPES, Checkpoint, LateLinearDecay, guess_labels, train
-from dnnuo_tf.training.guesses import relabel
+from dnnuo_tf.training.auto import resolve_recipe
 from dnnuo_tf.training.methods import build_model
 from tests.helpers import assert_same_weights, blobs, fit
+
+
+def global_states():
+    return pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
 
 
 def narrow(recipe):
@@ -68,9 +77,7 @@ def test_the_optimisers_real_rate_follows_the_schedule():
 @pytest.mark.parametrize("name", ["auto", "ladder-auto"])
 def test_the_labels_only_baseline_ignores_unlabelled_rows(name):
     x, y, _ = blobs()
-    recipe = (
-        dn.training.trainer.get_recipe(name, x.shape, y).labels_only().replace(epochs=1)
-    )
+    recipe = resolve_recipe(name, x.shape, y).labels_only().replace(epochs=1)
     pools = x, np.where(y[:, None] < 0, 50, x)
     assert_same_weights(*(train(recipe, pool, y, seed=0, verbose=0) for pool in pools))
 
@@ -97,16 +104,8 @@ def test_relabelling_outvotes_stray_predictions_and_keeps_the_labels():
     stray = np.where(np.arange(300) % 20 == 19, (truth + 1) % 3, truth)
     y[0] = 2
 
-    class Ladder:
-        """Its features show the clusters, and a twentieth of its answers stray."""
-
-        def features(self, rows):
-            return rows[:, :6]
-
-        def inference_model(self):
-            return keras.layers.Lambda(lambda rows: rows[:, 6:])
-
-    labels = relabel(Ladder(), np.c_[x, np.eye(3, dtype="float32")[stray]], y)
+    # The features show the clusters, and a twentieth of the answers stray.
+    labels = relabel(lambda rows: rows, lambda rows: np.eye(3)[stray], x, y)
     np.testing.assert_array_equal(labels, np.r_[2, truth[1:]])
 
 
@@ -114,17 +113,17 @@ def test_guesses_come_first_and_relabelling_last_also_after_a_resume(tmp_path):
     x, y, _ = blobs(120)
     recipe = narrow(RECIPES["ladder-best"]).replace(epochs=4, relabel=0.5)
 
-    class Watch(dn.models.callbacks.FeedCallback):
+    class Watch(dn.models.callbacks.DataCallback):
         def __init__(self, stop=None):
             super().__init__()
             self.stop, self.counts = stop, []
 
-        def before_fit(self, feed, initial_epoch, epochs):
-            self.sampler = feed.sampler
+        def before_fit(self, data, initial_epoch, epochs):
+            self.sampler = data.sampler
             return initial_epoch
 
         def on_epoch_end(self, epoch, logs=None):
-            self.counts.append(len(self.sampler.y))
+            self.counts.append(len(self.sampler._labeled[1]))
             self.model.stop_training = epoch == self.stop
 
     def run(*callbacks):
@@ -160,3 +159,40 @@ def test_weight_decay_shrinks_kernels_alone():
             assert ratio == pytest.approx(1 - 10 * recipe.learning_rate, abs=0.005)
         else:
             np.testing.assert_array_equal(after.numpy(), before.numpy())
+
+
+def test_a_saved_recipe_model_trains_on_and_spares_the_same_weights(tmp_path):
+    x, y, _ = blobs()
+    recipe = narrow(RECIPES["ladder-best"]).replace(
+        epochs=2, guess=None, weight_decay=10
+    )
+    model = train(recipe, x, y, seed=0, verbose=0)
+    model.save(tmp_path / "m.keras")
+    loaded = keras.saving.load_model(tmp_path / "m.keras")
+    for each in model, loaded:
+        still = [keras.ops.zeros(w.shape) for w in each.trainable_weights]
+        for _ in range(3):
+            each.optimizer.apply(still, each.trainable_weights)
+        assert float(each.optimizer.learning_rate) == pytest.approx(0.0008)
+    assert_same_weights(model, loaded)
+
+
+@pytest.mark.parametrize("name", ["auto", "ladder-auto"])
+def test_seeded_fits_repeat_in_threads_and_touch_no_global_generator(name):
+    x, y, _ = blobs()
+    before = global_states()
+    with ThreadPoolExecutor(2) as pool:
+        fits = [
+            pool.submit(dn.training.train_classifier, x, y, name, epochs=1, seed=3)
+            for _ in range(2)
+        ]
+    assert_same_weights(*(fit.result().model for fit in fits), 0)
+    assert global_states() == before
+
+
+def test_settings_that_mean_nothing_are_refused():
+    with pytest.raises(ValueError, match="`scaling` must be one of"):
+        RECIPES["supervised"].replace(scaling="rnage")
+    with pytest.raises(ValueError, match="leave `weight` out"):
+        RECIPES["supervised"].with_weight(1)
+    assert {"autoencoder", "gsn"} == RECIPES.keys() - dn.training.list_recipes().keys()

@@ -1,0 +1,142 @@
+"""Semi-supervised batches as a `tf.data.Dataset`."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from dnnuo_tf.data import rows
+from dnnuo_tf.data.batches.sampler import BatchSampler
+
+
+def semi_supervised_dataset(
+    x_labeled: Any,
+    y: Any,
+    x_unlabeled: Any = None,
+    batch_size: int = 32,
+    *,
+    sample_weight: Any = None,
+    targets: Any = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+) -> Any:
+    """Returns a finite dataset of `({"labeled": x, "unlabeled": x}, y)` batches.
+
+    An epoch is one pass over the unlabelled rows, in a new order each time,
+    while the labelled rows cycle. The arrays are neither copied nor embedded
+    in a graph, so they may be memory-mapped.
+
+    Args:
+        x_labeled: The labelled rows; any number, below or above `batch_size`.
+        y: Their labels.
+        x_unlabeled: The pool for the unsupervised terms; include the labelled
+            rows if you like. An array, or a `tf.data.Dataset` of rows, batched
+            or not. A dataset is read in its own order, and its last rows are
+            dropped if they do not fill a batch.
+        batch_size: The size of each part.
+        sample_weight: One weight a labelled row.
+        targets: Your own unsupervised targets, one row for each row of the
+            array `x_unlabeled`. They become the batch's `"targets"` entry.
+        shuffle: Whether to shuffle the arrays.
+        seed: Integer that makes the sequence of epochs repeatable.
+
+    Example:
+
+    >>> x = np.zeros((1000, 8), "float32")
+    >>> len(semi_supervised_dataset(x[:4], [0, 1, 0, 1], x, batch_size=100))
+    10
+    """
+    streamed = hasattr(x_unlabeled, "element_spec")
+    if streamed and targets is not None:
+        raise ValueError(
+            "`targets` needs `x_unlabeled` as an array. For a stream, give the model "
+            "a `target` layer, or add the entry with `Dataset.map`."
+        )
+    pool = None if streamed else x_unlabeled
+    sampler = BatchSampler(
+        x_labeled, y, pool, batch_size, sample_weight, targets, shuffle, seed
+    )
+    return _with_stream(sampler, x_unlabeled) if streamed else to_dataset(sampler)
+
+
+def _from_generator(sampler: BatchSampler, epochs: int | None) -> Any:
+    import tensorflow as tf
+
+    first = np.zeros(1, int)
+    size = sampler.batch_size if sampler.fixed_size else None
+    signature = tf.nest.map_structure(
+        lambda array: tf.TensorSpec((size, *array.shape[1:]), array.dtype),
+        _as_tuples(sampler.gather(first, first)),
+    )
+    return tf.data.Dataset.from_generator(
+        lambda: map(_as_tuples, sampler.epochs(epochs)), output_signature=signature
+    )
+
+
+def _as_tuples(batch: tuple) -> tuple:
+    # tf.data would stack a list of inputs into one tensor.
+    parts = {k: tuple(v) if isinstance(v, list) else v for k, v in batch[0].items()}
+    return (parts, *batch[1:])
+
+
+def _finish(dataset: Any, sampler: BatchSampler, streamed: bool) -> Any:
+    import tensorflow as tf
+
+    options = tf.data.Options()
+    sharding = tf.data.experimental.AutoShardPolicy.DATA
+    options.experimental_distribute.auto_shard_policy = sharding
+    # There is nothing to tune in a generator, and closing an iterator can wait
+    # for seconds on the tuner's thread.
+    options.autotune.enabled = streamed
+    dataset = dataset.prefetch(4).with_options(options)
+    # `fit` finds the arrays here. Any transformation drops the attributes, so
+    # augmented rows never get targets that were computed in advance.
+    dataset.sampler, dataset.streamed = sampler, streamed
+    return dataset
+
+
+def to_dataset(sampler: BatchSampler) -> Any:
+    """Wraps a sampler for tf.data."""
+    import tensorflow as tf
+
+    counted = tf.data.experimental.assert_cardinality(len(sampler))
+    dataset = _from_generator(sampler, epochs=1).apply(counted)
+    return _finish(dataset, sampler, streamed=False)
+
+
+def _with_stream(sampler: BatchSampler, stream: Any) -> Any:
+    import tensorflow as tf
+
+    spec = stream.element_spec
+    example = keras.tree.flatten(rows.take(sampler.x_labeled, slice(1)))
+    specs = keras.tree.flatten(spec)
+    if specs[0].shape.rank == example[0].ndim:
+        stream = stream.unbatch()
+        specs = keras.tree.flatten(stream.element_spec)
+    shapes = [array.shape[1:] for array in example]
+    if len(specs) != len(shapes) or not all(
+        s.shape.is_compatible_with(shape)
+        for s, shape in zip(specs, shapes, strict=True)
+    ):
+        raise ValueError(
+            f"`x_unlabeled` must yield rows of shape {shapes}, without labels. "
+            f"Received: element_spec={spec}"
+        )
+
+    def join(batch: tuple, unlabeled: Any) -> tuple:
+        unlabeled = tf.nest.map_structure(
+            lambda part, like: tf.ensure_shape(part, like.shape),
+            unlabeled,
+            batch[0]["labeled"],
+        )
+        return ({**batch[0], "unlabeled": unlabeled}, *batch[1:])
+
+    unlabeled = stream.batch(sampler.batch_size, drop_remainder=True)
+    if unlabeled.cardinality() == 0:
+        raise ValueError(
+            f"`x_unlabeled` has too few rows for batch_size={sampler.batch_size}."
+        )
+    endless = tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY)
+    labeled = _from_generator(sampler, epochs=None).apply(endless)
+    dataset = tf.data.Dataset.zip(labeled, unlabeled).map(join)
+    return _finish(dataset, sampler, streamed=True)

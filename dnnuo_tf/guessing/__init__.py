@@ -1,0 +1,1 @@
+"""Guessed labels. Arrays go in and come out; nothing here knows of Keras models."""

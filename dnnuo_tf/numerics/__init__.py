@@ -1,0 +1,1 @@
+"""PCA, neighbour graphs, seeds, and prediction in bounded batches."""
