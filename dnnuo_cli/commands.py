@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dnnuo_cli.console import in_options, messages, progress_bar, quietly
+from dnnuo_cli.console import in_options, messages, quietly
 
 app = typer.Typer(
     help="Train a classifier from a few labels and many unlabelled rows, and serve it.",
@@ -29,6 +29,36 @@ Sheet = Annotated[
 ]
 
 
+TextColumns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Read this column as text. May be repeated."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Leave this column out. May be repeated."),
+]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="Use this column, though it looks like an identifier."
+    ),
+]
+Backbone = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME|FILE|none",
+        help=(
+            "A pretrained encoder: a preset such as hf://facebook/dinov2-small, or "
+            "a .keras model that takes raw values."
+        ),
+    ),
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="One seed, one result.")
+]
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here.")]
+
+
 class Format(enum.StrEnum):
     onnx = "onnx"
     litert = "litert"
@@ -42,44 +72,25 @@ def train(
         typer.Argument(help=f"{_DATA} By default, digits with 5 labels a class."),
     ] = None,
     label: Label = None,
-    text_column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN",
-            help="Read this column as text, not as numbers. May be repeated.",
-        ),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Leave this column out. May be repeated."),
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN",
-            help="Use this column, though it looks like an identifier.",
-        ),
-    ] = None,
+    text_column: TextColumns = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
     sheet: Sheet = None,
     recipe: Annotated[
         str, typer.Option(metavar="NAME", help="See `dnnuo recipes`.")
     ] = "auto",
-    backbone: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE.keras", help="A pretrained model that takes raw values."
-        ),
-    ] = None,
+    backbone: Backbone = "auto",
     freeze: Annotated[
-        bool, typer.Option("--freeze", help="Do not fine-tune the backbone.")
+        bool, typer.Option("--freeze", help="Do not fine-tune a .keras backbone.")
+    ] = False,
+    small: Annotated[
+        bool,
+        typer.Option("--small", help="Save a small network in the encoder's place."),
     ] = False,
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Override the recipe's.")
     ] = None,
-    seed: Annotated[
-        int,
-        typer.Option(min=0, max=2**31 - 1, metavar="N", help="One seed, one result."),
-    ] = 0,
+    seed: Seed = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder.")] = Path(
         "saved_models/model"
     ),
@@ -89,22 +100,26 @@ def train(
     cross_validate: Annotated[
         bool,
         typer.Option(
-            "--cross-validate", help="Estimate accuracy from the labels themselves."
+            "--cross-validate", help="Train five more times, to test on each label."
         ),
     ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write a page on how it went."),
+    ] = None,
 ) -> None:
     """Train a model, and add it to DIR as the next version."""
     with quietly():
         import dnnuo_tf as dn
-        from dnnuo_tf.serving.folder import load_keras_file
+        from dnnuo_tf.reporting import bars, files
+        from dnnuo_tf.reporting.report import render_report
         from dnnuo_tf.serving.versions import check_destination
         from dnnuo_tf.training import runs
 
         check_destination(out)
+        if report:
+            files.check_report_path(report, out)
         with dn.training.distribution_scope():
-            pretrained = backbone and load_keras_file(backbone)
-            if pretrained and freeze:
-                pretrained.trainable = False
             examples = (
                 dn.data.digits(seed=seed)
                 if data is None
@@ -114,46 +129,76 @@ def train(
                     text_columns=text_column or (),
                     ignore=ignore or (),
                     sheet=sheet,
-                    image_shape=runs.image_shape(recipe, pretrained),
+                    image_shape=runs.image_shape(recipe),
                 )
             )
             run = runs.run(
                 examples,
                 out,
                 recipe=recipe,
-                backbone=pretrained,
+                backbone=runs.open_backbone(backbone, freeze),
+                small=small,
                 keep=keep or (),
                 epochs=epochs,
                 seed=seed,
                 resume=resume,
                 cross_validate=cross_validate,
                 announce=lambda summary: messages.print(in_options(str(summary))),
-                progress=progress_bar,
+                progress=bars.TrainingBar,
             )
-    estimates = {
-        "Test set": run.test,
-        "Cross-validation on the labels": run.cross_validation,
-    }
-    for name, found in estimates.items():
-        if found:
-            print(f"{name}, with unlabelled rows: {found.score}")
-        if found and found.labels_only:
-            print(f"{name}, labels only: {found.labels_only}")
-    if not any(estimates.values()):
-        messages.print(
-            "No test set, so no accuracy; --cross-validate gives an estimate."
+        scores = run.scores()
+        print(*scores or [run.estimate()], sep="\n")
+        if run.version:
+            print(f"Saved {run.version}")
+        if run.version and report:
+            page = render_report(run.classifier, examples.x, examples.places(), scores)
+            report.write_text(page, "utf-8")
+            print(f"Wrote {report}")
+
+
+@app.command()
+def suggest(
+    data: Data,
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many rows.")] = 20,
+    out: Csv = None,
+    label: Label = None,
+    text_column: TextColumns = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    sheet: Sheet = None,
+    backbone: Backbone = "auto",
+    seed: Seed = 0,
+) -> None:
+    """Write the rows to label next as CSV. DATA need have no label yet."""
+    with quietly():
+        import dnnuo_tf as dn
+        from dnnuo_tf.data.csv_output import write_csv
+        from dnnuo_tf.reporting.answers import suggestion_table
+        from dnnuo_tf.training import suggesting
+
+        if out and out.exists():
+            raise FileExistsError(
+                f"{out} exists, and may hold your labels; choose another name."
+            )
+        examples = dn.data.read_examples(
+            data,
+            label=label,
+            text_columns=text_column or (),
+            ignore=ignore or (),
+            sheet=sheet,
+            need_labels=None,
         )
-    if run.version:
-        print(f"Saved {run.version}")
+        guesses = suggesting.suggest(
+            examples.x, examples.y, count, seed, backbone, keep or ()
+        )
+        write_csv(suggestion_table(guesses, examples), out or sys.stdout)
 
 
 @app.command()
 def predict(
     folder: Folder,
     data: Data,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the CSV here.")
-    ] = None,
+    out: Csv = None,
     fill: Annotated[
         bool,
         typer.Option(

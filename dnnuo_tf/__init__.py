@@ -1,7 +1,12 @@
 """Semi-supervised learning for Keras: DNNUO and the Ladder network."""
 
 from dnnuo_tf import data, estimators, layers, models, serving, training
-from dnnuo_tf.estimators import DNNUOClassifier, LadderClassifier, choose_weight
+from dnnuo_tf.estimators import (
+    DNNUOClassifier,
+    LadderClassifier,
+    choose_weight,
+    suggest_rows,
+)
 from dnnuo_tf.models import (
     DNNUO,
     Autoencoder,
@@ -34,5 +39,6 @@ __all__ = [
     "models",
     "plots",
     "serving",
+    "suggest_rows",
     "training",
 ]

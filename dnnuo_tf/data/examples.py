@@ -54,7 +54,7 @@ def read_examples(
     ignore: Sequence[str] = (),
     sheet: str | None = None,
     image_shape: Sequence[int] | None = None,
-    need_labels: bool = True,
+    need_labels: bool | None = True,
     only_named: bool | None = None,
 ) -> Examples:
     """Reads an `.npz` file, a table, a folder of images or one image.
@@ -69,7 +69,7 @@ def read_examples(
         image_shape: `(height, width, channels)` at which to read images. Defaults to
             a shape chosen from the images.
         need_labels: `False` for prediction. Labels are then not read, and a table's
-            empty rows are kept.
+            empty rows are kept. `None` reads any labels that there are.
         only_named: Whether a table's columns that are not named above stay as they
             are, unchecked. By default they do for prediction.
 
@@ -90,7 +90,7 @@ def read_examples(
             cells, y, label = _take_labels(cells, label, need_labels)
             tables.check_names(list(cells.frame.columns), ignore, distinct=False)
             inputs = cells.frame.drop(columns=list(ignore))
-            if need_labels or label not in wanted[1:]:
+            if need_labels is not False or label not in wanted[1:]:
                 inputs = inputs.drop(columns=[label], errors="ignore")
             if inputs.columns.empty:
                 raise ValueError(f"there is no column besides the label, {label!r}.")
@@ -98,7 +98,7 @@ def read_examples(
                 dataclasses.replace(cells, frame=inputs),
                 text_columns,
                 numeric_columns,
-                only_named=not need_labels if only_named is None else only_named,
+                only_named=need_labels is False if only_named is None else only_named,
             )
         pyarrow.default_memory_pool().release_unused()
         remarks = (*cells.remarks, *(f"Ignored the column {c!r}." for c in ignore))
@@ -107,7 +107,7 @@ def read_examples(
     elif ignore or sheet:
         raise ValueError(f"{path} is not a table; leave out `ignore=` and `sheet=`.")
     elif path.is_dir() or path.suffix.lower() in images.IMAGE_SUFFIXES:
-        examples = _read_images(path, image_shape, need_labels)
+        examples = _read_images(path, image_shape, need_labels is not False)
         remedy = "put the labelled images in one folder a class"
     elif path.suffix.lower() == ".npz":
         train, *test = (Examples(*part) for part in read_npz(path, need_labels))
@@ -126,13 +126,13 @@ def read_examples(
 
 
 def _take_labels(
-    cells: Cells, label: str | None, needed: bool
+    cells: Cells, label: str | None, needed: bool | None
 ) -> tuple[Cells, np.ndarray, str | None]:
     """Returns the rows to use, their labels, and the label column's name."""
     names = list(cells.frame.columns)
     if label not in names:
         found = {name for name in names if name.lower() == (label or "label").lower()}
-        if len(found) != 1 and needed:
+        if len(found) != 1 and (needed or (needed is None and label)):
             problem = (
                 f"no column named {label!r}" if label else "no single label column"
             )
@@ -140,9 +140,9 @@ def _take_labels(
                 f"{problem}; name it with `label=`. The columns are {spell(names)}."
             )
         label = found.pop() if len(found) == 1 else None
-    if not needed or label is None:
+    cells = cells if needed is False else tables.tidy(cells)
+    if needed is False or label is None:
         return cells, np.full(len(cells.frame), None), label
-    cells = tables.tidy(cells)
     tables.check_names(names, [label], distinct=False)
     text = as_text(cells.frame[label])
     labels.refuse_minus_one(text.unique(), f"the label column {label!r}")

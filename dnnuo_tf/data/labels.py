@@ -14,6 +14,7 @@ import pandas as pd
 
 from dnnuo_tf.data import limits
 from dnnuo_tf.data.messages import DataWarning, spell
+from dnnuo_tf.layers import arguments
 
 UNLABELED = -1
 
@@ -108,6 +109,45 @@ class Labels:
     @property
     def counts(self) -> np.ndarray:
         return np.bincount(self.numbers[self.numbers >= 0], minlength=len(self.classes))
+
+    def weighted(self, sample_weight: Any) -> tuple["Labels", np.ndarray | None]:
+        """Returns the labels less those of weight 0, and weights that average 1."""
+        if sample_weight is None:
+            return self, None
+        weights = np.asarray(sample_weight, float)
+        if weights.shape != self.numbers.shape or not np.all(
+            (weights >= 0) & (weights < np.inf)
+        ):
+            raise ValueError(
+                "`sample_weight` must be one finite number a row, 0 or more."
+            )
+        kept = Labels(self.classes, np.where(weights > 0, self.numbers, UNLABELED))
+        if np.count_nonzero(kept.counts) < 2:
+            raise ValueError(
+                "`sample_weight` is zero for all labels, or for all but one class."
+            )
+        labeled = kept.numbers >= 0
+        return kept, np.where(labeled, weights / weights[labeled].mean(), 1).astype(
+            "float32"
+        )
+
+    def class_weights(self, class_weight: Any, shares: np.ndarray) -> np.ndarray:
+        """Returns a factor for each class, from a mapping or from `"balanced"`."""
+        factors = np.ones(len(self.classes))
+        if class_weight == "balanced":
+            return factors / shares
+        places = _numbered(np.array([*(class_weight or ())], object), self.classes)
+        if isinstance(class_weight, str) or (places == len(factors)).any():
+            raise ValueError(
+                f'`class_weight` must be "balanced", or a mapping from '
+                f"{spell(self.classes)}. "
+                f"Received: class_weight={class_weight!r}"
+            )
+        factors[places] = [
+            arguments.non_negative("class_weight", w)
+            for w in (class_weight or {}).values()
+        ]
+        return factors
 
 
 def encode_labels(y: Any) -> Labels:

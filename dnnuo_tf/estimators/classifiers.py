@@ -1,5 +1,6 @@
 """scikit-learn classifiers that need no tuning."""
 
+import contextlib
 from collections.abc import Collection
 from typing import Any, Self
 
@@ -11,6 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dnnuo_tf.data.labels import encode_labels, match_labels
 from dnnuo_tf.inputs import Table
+from dnnuo_tf.inputs.encoder import is_strings
+from dnnuo_tf.reporting.bars import Bars, TrainingBar
+from dnnuo_tf.reporting.report import render_report
 from dnnuo_tf.training import Recipe, train_classifier
 from dnnuo_tf.training.summary import Summary
 
@@ -33,7 +37,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         recipe: str | Recipe = "auto",
         weight: float | None = None,
         epochs: int | None = None,
-        backbone: Any = None,
+        backbone: Any = "auto",
+        small: bool = False,
+        class_weight: Any = None,
         keep: Collection[Any] = (),
         random_state: Any = None,
         verbose: int = 0,
@@ -42,32 +48,43 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.weight = weight
         self.epochs = epochs
         self.backbone = backbone
+        self.small = small
+        self.class_weight = class_weight
         self.keep = keep
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Trains on all rows; a label of -1, `None`, NaN or `""` is none."""
         y = _one_a_row(y)
         X = self._check(X, reset=True)
         check_consistent_length(X, y)
         labels = encode_labels(y)
-        self.classifier_ = train_classifier(
-            X,
-            labels,
-            self._automatic if self.recipe == "auto" else self.recipe,
-            adjust=self._adjust,
-            epochs=self.epochs,
-            backbone=self.backbone,
-            keep=self.keep,
-            seed=int(check_random_state(self.random_state).randint(1 << 30)),
-            announce=self._announce,
-            verbose=self.verbose,
-        )
+        with Bars().listening() if self.verbose else contextlib.nullcontext():
+            self.classifier_ = train_classifier(
+                X,
+                labels,
+                self._automatic if self.recipe == "auto" else self.recipe,
+                adjust=self._adjust,
+                epochs=self.epochs,
+                backbone=self.backbone,
+                small=self.small,
+                keep=self.keep,
+                class_weight=self.class_weight,
+                sample_weight=sample_weight,
+                seed=int(check_random_state(self.random_state).randint(1 << 30)),
+                announce=self._announce,
+                callbacks=lambda: [TrainingBar("Training")],
+            )
         # Answers keep the type of the labels, as `1.0` and `True` do.
         first = [np.argmax(labels.numbers == i) for i in range(len(labels.classes))]
         given = np.array(np.asarray(y, object)[first].tolist())
         self.classes_ = given if given.dtype.kind in "bf" else np.array(labels.classes)
+        findings = self.classifier_.findings
+        assert findings is not None
+        self.transduction_ = self.classes_[findings.transduction]
+        self.label_doubt_, self.estimate_ = findings.label_doubt, findings.estimate
+        self._rows = X
         return self
 
     def _adjust(self, recipe: Recipe) -> Recipe:
@@ -79,6 +96,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             print(summary)
 
     def _check(self, X: Any, reset: bool) -> Any:
+        if is_strings(X):
+            if reset:
+                for name in "feature_names_in_", "n_features_in_":
+                    vars(self).pop(name, None)
+            return X
         is_table = not reset and isinstance(self.classifier_.encoder, Table)
         if isinstance(X, pd.DataFrame) and (reset or is_table):
             validate_data(self, X, reset=reset, skip_check_array=True)
@@ -118,6 +140,29 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         right = self.predict_proba(X).argmax(axis=1) == numbers
         return float(np.average(right, weights=weights))
 
+    def familiarity(self, X: Any) -> np.ndarray:
+        """Returns from 0 to 1 how like the labelled classes each row is."""
+        check_is_fitted(self)
+        return self.classifier_.answer(self._check(X, reset=False))[1]
+
+    def report(self) -> str:
+        """Returns a page of HTML on how the fit went. It shows some training rows."""
+        check_is_fitted(self)
+        if self.classifier_.findings is None:
+            raise ValueError(
+                "A pickled estimator keeps no training row, and so no report."
+            )
+        return render_report(self.classifier_, self._rows)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        if not (self.__sklearn_is_fitted__() and self.classifier_.findings):
+            return super()._repr_mimebundle_(**kwargs)
+        page = render_report(self.classifier_, self._rows, whole_page=False)
+        return {"text/plain": repr(self), "text/html": page}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_rows"}
+
     def export(self, folder: Any) -> Any:
         """Adds a version to a model folder, and returns its path."""
         check_is_fitted(self)
@@ -136,17 +181,20 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 class DNNUOClassifier(_Classifier):
     """A neural network that learns from unlabelled rows too, by DNNUO.
 
-    `X` is an array, which may hold images, a sparse matrix, or a DataFrame of any
-    columns. NaN in it is a missing value. It needs no scaling.
+    `X` is an array, which may hold images; a sparse matrix; a DataFrame of any
+    columns; or a list of texts or of image files. NaN in it is a missing value. It
+    needs no scaling.
 
     Args:
         recipe: A recipe or its name. `"auto"` chooses the scaling, network,
             target and number of steps from the data.
         weight: Overrides the recipe's λ.
         epochs: Overrides the recipe's number of epochs.
-        backbone: A pretrained Keras model that takes the raw rows. A head is
-            trained on its outputs. If it has trainable weights, a copy of it
-            is then fine-tuned.
+        backbone: A pretrained encoder: a KerasHub preset, `"auto"`, `"none"`, or a
+            Keras model that takes the raw rows, as for `train_classifier`.
+        small: Whether a small network learns to take that encoder's place.
+        class_weight: By class, a factor on its probability; or `"balanced"`, to answer
+            as if all classes were equally frequent.
         keep: Names of columns, or an array's positions, to use although they look
             like identifiers.
         random_state: As everywhere in scikit-learn.
@@ -154,6 +202,10 @@ class DNNUOClassifier(_Classifier):
 
     Attributes:
         classes_: The labels, sorted.
+        transduction_: For each training row, its label or else the model's answer.
+        label_doubt_: For each training row, from 0 to 1 how unlikely its label is,
+            given all the others; NaN if it has none.
+        estimate_: The accuracy on held-out labels, with its interval.
         summary_: What was understood of the data; `print` shows it.
         classifier_: The trained `dnnuo_tf.serving.Classifier`.
 

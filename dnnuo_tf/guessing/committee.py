@@ -1,248 +1,132 @@
-"""Labels guessed for unlabelled rows, in seconds, before or during training.
+"""A vote among unlike methods, each counted by how well it predicts held-out labels.
 
-A network left alone with a few labels often gives a whole cluster the wrong
-class, and then takes most of its training to undo that. Guesses start it right.
+The labels are held out once. The weights of the methods, the calibration, the
+estimate of accuracy and the doubts about labels all read those same predictions.
 """
 
-import warnings
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from scipy.special import softmax
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from dnnuo_tf.data import rows
+from dnnuo_tf.guessing import calibration, members
 from dnnuo_tf.guessing.folds import deal
-from dnnuo_tf.numerics import neighbors
-from dnnuo_tf.numerics.pca import principal_scores
+from dnnuo_tf.guessing.graph import with_sample
+from dnnuo_tf.guessing.space import Space
 
-_WIDTH = 50
-_FOLDS = 4
-_TRIAL_ROWS = 2500
-_MAX_GRAPH_ROWS = 100_000
+PRIOR_TRUST = {
+    "labels": 2.0,
+    "smoothed": 2.0,
+    "discriminant": 1.0,
+    "neighbors": 4.0,
+    "gaussians": 3.0,
+    "clusters": 8.0,
+}
+# These go astray where the classes overlap, which the held-out labels show.
+_NEED_CLEAR_CLASSES = ("neighbors", "gaussians", "clusters")
+_MAX_ROWS = 30_000
 _MAX_VALUES = 1 << 27
 
 
-def _normalize(votes: np.ndarray) -> np.ndarray:
-    votes = votes + 1e-12
-    return votes / votes.sum(axis=-1, keepdims=True)
+@dataclasses.dataclass(frozen=True, eq=False)
+class Guess:
+    """What the committee makes of a sample of the rows: all, unless they are many.
 
-
-def _one_hot(y: np.ndarray, n_classes: int) -> np.ndarray:
-    """Unlabelled rows are all zero."""
-    return (y[:, None] == np.arange(n_classes)).astype("float32")
-
-
-class _Graph:
-    """A random walk among nearest neighbours."""
-
-    def __init__(self, points: np.ndarray) -> None:
-        # Copies of a row would be each other's only neighbours.
-        jitter = np.random.default_rng(0).normal(0, 1e-3 * points.std(), points.shape)
-        edges = neighbors.adjacency((points + jitter).astype("float32"), 10)
-        self.walk = (edges / np.maximum(edges.sum(axis=1), 1e-9)[:, None]).tocsr()
-
-    def diffuse(self, sources: np.ndarray, decay: float, steps: int) -> np.ndarray:
-        votes = sources
-        for _ in range(steps):
-            votes = decay * (self.walk @ votes) + sources
-        return votes
-
-    def settle(
-        self, votes: np.ndarray, known: np.ndarray, shares: np.ndarray, rounds: int
-    ) -> np.ndarray:
-        """Moves class boundaries to where the graph is thin, keeping the class shares.
-
-        This is a soft form of the volume-constrained MBO scheme.
-        """
-        labeled = known.any(axis=1)
-        for _ in range(rounds):
-            votes = (votes + 1e-4) ** 3
-            for _ in range(5):
-                votes = _normalize(votes * (shares / votes.mean(axis=0)))
-            for _ in range(10):
-                votes[labeled] = known[labeled]
-                votes = self.walk @ votes
-        return _normalize(votes)
-
-
-def _principal(x: Any) -> tuple[np.ndarray, _Graph]:
-    """Returns the rows' principal scores, and their neighbour graph."""
-    points = scores = principal_scores(x, _WIDTH)
-    if np.prod(x.shape[1:]) > _WIDTH:
-        points = scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
-    return scores, _Graph(points)
-
-
-def by_graph(x: Any, y: np.ndarray) -> np.ndarray:
-    """Poisson learning (Calder et al., 2020), for classes that form clusters.
-
-    The classes are taken to be as frequent among all rows as among the labels.
+    Attributes:
+        rows: The sample's row numbers. The arrays below follow their order.
+        y: Their class numbers, or -1.
+        probabilities: Calibrated, for the pool's class shares. Those of a labelled row
+            were made without its label.
+        labels_only: The class that the labels alone give each row, likewise.
+        held_out: Marks the rows whose own label was held out.
+        shares: The classes' estimated shares among the unlabelled rows.
+        doubt: From 0 to 1, how unlikely each label is; NaN unless it was held out.
+        space: The rows as the methods saw them.
     """
-    graph, known = _principal(x)[1], _one_hot(y, y.max() + 1)
-    shares = known[y >= 0].mean(axis=0)
-    votes = graph.diffuse((known - shares) * (y >= 0)[:, None], 1, 100)
-    return graph.settle(softmax(2 * votes / votes.std(), axis=1), known, shares, 20)
+
+    rows: np.ndarray
+    y: np.ndarray
+    probabilities: np.ndarray
+    labels_only: np.ndarray
+    held_out: np.ndarray
+    shares: np.ndarray
+    doubt: np.ndarray
+    space: Space
 
 
-def by_committee(x: Any, y: np.ndarray) -> np.ndarray:
-    """A vote among unlike methods, for data whose structure is not known.
-
-    Each method counts by how well it predicts held-out labels.
-    """
-    x, n_classes = rows.take(x, slice(None)).reshape(len(y), -1), y.max() + 1
-    trial = _with_sample_of_unlabeled(y, _TRIAL_ROWS)
-    trial_x, trial_y, parts = x[trial], y[trial], _principal(x[trial])
-    errors = np.zeros(len(_PRIOR_TRUST))
-    for held_out in deal(trial_y, _FOLDS):
-        fewer = trial_y.copy()
-        fewer[held_out] = -1
-        if len(held_out) and len(np.unique(fewer[fewer >= 0])) > 1:
-            votes = _members(trial_x, fewer, n_classes, *parts)[:, held_out]
-            errors += np.sum(votes.argmax(axis=-1) != trial_y[held_out], axis=-1)
-    # A gap counts in units of the noise in so few errors.
-    trust = np.exp((errors.min() - errors) / (0.5 + 1.2 * np.sqrt(errors.min())))
-    votes = _members(
-        x, y, n_classes, *(parts if len(trial) == len(y) else _principal(x))
-    )
-    return np.average(votes, axis=0, weights=trust * _PRIOR_TRUST)
+def sample_for(x: Any, y: np.ndarray, n_classes: int) -> np.ndarray:
+    """Returns as many row numbers as time and memory allow."""
+    row_values = min(int(np.prod(x.shape[1:])), 1024) + 8 * n_classes
+    room = min(_MAX_ROWS, max(_MAX_VALUES // row_values, 1000))
+    return with_sample(y, room, max(3000, 5 * n_classes))
 
 
-# In the order of `_members`.
-_PRIOR_TRUST = np.array([1, 1, 1, 1, 2, 2, 4])
-
-
-def _members(
-    x: np.ndarray, y: np.ndarray, n_classes: int, scores: np.ndarray, graph: _Graph
-) -> np.ndarray:
-    """Returns the probabilities of seven methods.
-
-    A linear model, trees, a kernel machine and the graph guess first. Their
-    mean is then refined on the graph, by a Gaussian for each class, and on a
-    graph in the metric that best separates the guessed classes.
-    """
-    known, labeled = _one_hot(y, n_classes), y >= 0
-    with warnings.catch_warnings(action="ignore"):
-        linear = LogisticRegression().fit(x[labeled], y[labeled])
-        trees = ExtraTreesClassifier(40, random_state=0).fit(x[labeled], y[labeled])
-        margins = (
-            SVC(C=10, random_state=0)
-            .fit(scores[labeled], y[labeled])
-            .decision_function(scores)
-        )
-    first = np.zeros((4, *known.shape))
-    first[:3, :, linear.classes_] = [
-        linear.predict_proba(x),
-        trees.predict_proba(x) ** 2,
-        softmax(
-            2 * (np.c_[-margins, margins] if margins.ndim == 1 else margins), axis=1
-        ),
-    ]
-    first[3] = graph.diffuse(known, 0.95, 40)
-    first = _normalize(first)
-    votes = np.average(first, axis=0, weights=[1, 1, 0.5, 1])
-    shares = votes.mean(axis=0)
-    near = graph.settle(votes, known, shares, 3)
-    gaussian = _gaussian_classes(scores[:, :30], votes, known)
-    separated = _Graph(_discriminants(scores, near + votes)).settle(
-        votes, known, shares, 3
-    )
-    return np.array([*first, near, gaussian, separated])
-
-
-def _with_sample_of_unlabeled(y: np.ndarray, count: int) -> np.ndarray:
-    """Returns the numbers of all labelled rows, and of up to `count` others."""
-    unlabeled = np.random.default_rng(0).permutation(np.flatnonzero(y < 0))
-    return np.union1d(unlabeled[:count], np.flatnonzero(y >= 0))
-
-
-def _gaussian_classes(
-    points: np.ndarray, votes: np.ndarray, known: np.ndarray
-) -> np.ndarray:
-    """Three steps of EM for one Gaussian a class, shrunk toward their common shape."""
-    points, identity = points.astype(float), np.eye(points.shape[1])
-    labeled = known.any(axis=1, keepdims=True)
-    boost = max(1, 0.1 / labeled.mean())
-    for _ in range(3):
-        votes = np.where(labeled, boost * known, votes) + 1e-12
-        offsets = [points - np.average(points, axis=0, weights=w) for w in votes.T]
-        spreads = [
-            (d.T * w) @ d / w.sum() for d, w in zip(offsets, votes.T, strict=True)
-        ]
-        common = np.average(spreads, axis=0, weights=votes.sum(axis=0))
-        prior = 0.3 * common + (0.03 * np.diag(common).mean() + 1e-12) * identity
-        logs = []
-        for offset, spread in zip(offsets, spreads, strict=True):
-            root = np.linalg.cholesky(0.7 * spread + prior)
-            distances = np.square(offset @ np.linalg.inv(root).T).sum(axis=1)
-            logs.append(-distances / 2 - np.log(np.diag(root)).sum())
-        votes = softmax(np.transpose(logs), axis=1)
-    return votes
-
-
-def _discriminants(points: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Projects on Fisher's directions for the guessed classes, and up to ten more."""
-    points = points.astype(float)
-    members = np.eye(votes.shape[1])[votes.argmax(axis=1)]
-    means = members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]
-    residuals = points - members @ means
-    within = residuals.T @ residuals
-    within += (0.01 * np.diag(within).mean() + 1e-9) * np.eye(len(within))
-    directions = scipy.linalg.eigh(points.T @ points, within)[1][:, ::-1]
-    projected = points @ directions[:, : votes.shape[1] + 9]
-    return projected / (projected.std() or 1)
-
-
-# Each method, and the most unlabelled rows that it is given.
-_GUESSERS = {"graph": (by_graph, _MAX_GRAPH_ROWS), "committee": (by_committee, 20_000)}
-
-
-def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.ndarray:
-    """Returns `y` with guesses in place of some of its -1s.
-
-    On large data only a sample of the rows gets a guess, so that time and
-    memory stay bounded.
+def guess(
+    x: Any,
+    y: np.ndarray,
+    n_classes: int,
+    weights: np.ndarray | None = None,
+    trust: Mapping[str, float] = PRIOR_TRUST,
+) -> Guess:
+    """Guesses the class of each row.
 
     Args:
         x: All rows, scaled as for the network.
         y: Class numbers, and -1 for an unlabelled row.
-        method: `"graph"` or `"committee"`.
-        keep: The share of each class's guesses to keep, the surest first.
+        n_classes: How many classes there are.
+        weights: How much each row's label counts, above 0.
+        trust: Each method's weight before any label is held out.
     """
-    return _fill_in(x, y, *_GUESSERS[method], keep)
+    index = sample_for(x, y, n_classes)
+    y, space = y[index], Space(rows.view(x, index))
+    weights = np.ones(len(y), "float32") if weights is None else weights[index]
+    votes = members.votes(space, y, n_classes, weights)
+    held_out = np.zeros(len(y), bool)
+    for fold in deal(y, 5 if np.sum(y >= 0) < 300 else 4):
+        fewer = y.copy()
+        # A class's only label stays, and so is never tested.
+        fold = fold[np.bincount(y[y >= 0])[y[fold]] > 1]
+        fewer[fold], held_out[fold] = -1, True
+        for name, found in members.votes(space, fewer, n_classes, weights).items():
+            votes[name][fold] = found[fold]
+
+    trusted = _weigh(votes, y, held_out, trust)
+    logs = np.log(sum(trusted[name] * votes[name] for name in votes) + 0.01 / n_classes)
+    logs *= calibration.sharpness(logs[held_out], y[held_out])
+    counts = np.bincount(y[y >= 0], weights[y >= 0], n_classes)
+    counts = np.where(counts > 0, counts, counts[counts > 0].min())
+    shares = label_shares = counts / counts.sum()
+    doubt = np.where(held_out, 1 - softmax(logs, axis=1)[np.arange(len(y)), y], np.nan)
+    if (y < 0).any():
+        sharper = softmax(1.15 * logs[y < 0], axis=1)
+        shares = calibration.pool_shares(
+            sharper, label_shares, min(np.sum(y >= 0), np.sum(y < 0))
+        )
+        logs += 0.9 * np.log(shares / label_shares)
+    alone = votes["labels"].argmax(axis=1)
+    return Guess(index, y, softmax(logs, axis=1), alone, held_out, shares, doubt, space)
 
 
-def relabel(features: Callable, predict: Callable, x: Any, y: np.ndarray) -> np.ndarray:
-    """Returns `y` with a ladder's predictions, put to a vote of their neighbours.
-
-    Rows are neighbours if their last hidden features are alike. A network that
-    learned its own predictions would only grow sure of its mistakes.
-    """
-
-    def by_features(x: Any, y: np.ndarray) -> np.ndarray:
-        graph = _principal(features(x))[1]
-        votes = predict(x)
-        for _ in range(4):
-            votes = graph.walk @ votes
-        return votes
-
-    return _fill_in(x, y, by_features, _MAX_GRAPH_ROWS)
-
-
-def _fill_in(
-    x: Any, y: np.ndarray, guesser: Callable, max_rows: int, keep: float = 1.0
-) -> np.ndarray:
-    row_values = int(np.prod(x.shape[1:])) + 32 * (int(y.max()) + 1)
-    room = min(max_rows, max(_MAX_VALUES // row_values, 1000))
-    index = _with_sample_of_unlabeled(y, room)
-    votes = guesser(rows.view(x, index), y[index])
-    guessed = y.copy()
-    for label in range(votes.shape[1]):
-        members = np.flatnonzero((votes.argmax(axis=1) == label) & (y[index] < 0))
-        surest = members[np.argsort(-votes[members, label], kind="stable")]
-        guessed[index[surest[: round(keep * len(surest))]]] = label
-    return guessed
+def _weigh(
+    votes: dict[str, np.ndarray],
+    y: np.ndarray,
+    held_out: np.ndarray,
+    prior: Mapping[str, float],
+) -> dict[str, float]:
+    errors = {
+        name: int(np.sum(v[held_out].argmax(axis=1) != y[held_out]))
+        for name, v in votes.items()
+    }
+    fewest, n_classes = min(errors.values()), votes["labels"].shape[1]
+    clarity = max(1 - fewest / max(held_out.sum(), 1) / (1 - 1 / n_classes), 0.05)
+    trust = {
+        name: prior[name]
+        * (clarity**5 if name in _NEED_CLEAR_CLASSES else 1)
+        # A gap counts in units of the noise in so few errors.
+        * np.exp((fewest - errors[name]) / (0.33 + np.sqrt(fewest)))
+        for name in votes
+    }
+    return {name: float(value / sum(trust.values())) for name, value in trust.items()}

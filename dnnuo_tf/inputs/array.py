@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.inputs.encoder import Encoder
+from dnnuo_tf.data.readers.images import ImageFiles
+from dnnuo_tf.inputs.encoder import Encoder, is_strings
 from dnnuo_tf.inputs.identifiers import is_counter
+from dnnuo_tf.inputs.image_bytes import decode_images
 from dnnuo_tf.inputs.scaling import Features, find_origins, fit_scaling, sample_rows
 from dnnuo_tf.models.backbone import check_input_shape
 
@@ -41,11 +43,13 @@ class Array(Encoder):
         origins: What is subtracted along the last axis, if float32 could not
             otherwise hold the values whole.
         counters: The columns that count the rows, and are left out.
+        preset: The name of the pretrained encoder that the rows go through, if any.
     """
 
     row_shape: tuple[int, ...]
     origins: list[float] | None = None
     counters: list[int] = dataclasses.field(default_factory=list)
+    preset: str | None = None
 
     @classmethod
     def fit(cls, x: Any, keep: Collection[int] = ()) -> Self:
@@ -70,15 +74,19 @@ class Array(Encoder):
     def describe(self) -> dict[str, str]:
         reason = "left out: it counts the rows; `keep=` uses it"
         shape = " × ".join(map(str, self.row_shape))
-        return {"each row": f"{shape} numbers"} | {
+        through = f", through {self.preset}" * bool(self.preset)
+        return {"each row": f"{shape} numbers{through}"} | {
             f"column {i}": reason for i in self.counters
         }
 
-    def reading(self) -> dict[str, Any]:
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        """The shape at which to read an image file as a row, if a row can be one."""
         shape = (*self.row_shape, 1)[:3]
-        return {
-            "image_shape": shape if len(shape) == 3 and shape[2] in (1, 3) else None
-        }
+        return shape if len(self.row_shape) in (2, 3) and shape[2] in (1, 3) else None
+
+    def reading(self) -> dict[str, Any]:
+        return {"image_shape": self.image_shape}
 
     def _shifted(self, x: Any) -> Any:
         return x if self.origins is None else x - np.array(self.origins)
@@ -88,6 +96,13 @@ class Array(Encoder):
             raise ValueError(
                 f"The model takes arrays of shape {self.row_shape}, not a table."
             )
+        if is_strings(x) or isinstance(x, ImageFiles):
+            if self.image_shape is None:
+                raise ValueError(
+                    f"The model takes arrays of shape {self.row_shape}, not "
+                    f"texts or files."
+                )
+            x = ImageFiles(getattr(x, "paths", x), self.image_shape)
         x = _numbers(x)
         if (*x.shape[1:], 1) == self.row_shape or x.shape[1:] == (*self.row_shape, 1):
             x = rows.LazyRows(x, transform=lambda a: a.reshape(-1, *self.row_shape))
@@ -102,12 +117,24 @@ class Array(Encoder):
 
         dtype = "float64" if self.origins else "float32"
         spec = tf.TensorSpec((None, *self.row_shape), dtype, "inputs")
-        return {
+        found = {
             "serving_default": (lambda x: tf.cast(self._shifted(x), "float32"), [spec])
         }
+        if shape := self.image_shape:
+            found["serving_bytes"] = (
+                lambda files: tf.reshape(
+                    decode_images(files, shape), (-1, *self.row_shape)
+                ),
+                [tf.TensorSpec([None], "string", "image_bytes")],
+            )
+        return found
 
     def save(self, folder: Path) -> dict[str, Any]:
-        array = {"origins": self.origins, "counters": self.counters}
+        array = {
+            "origins": self.origins,
+            "counters": self.counters,
+            "preset": self.preset,
+        }
         return {"columns": None, "signature_inputs": ["inputs"], "array": array}
 
     @classmethod

@@ -13,7 +13,15 @@ from dnnuo_tf.inputs.scaling import Block, find_origins
 
 # Rarer values would each add an input that no label can speak for.
 _KEPT_CATEGORIES = 100
-_BATCH_ROWS = 1 << 14
+
+
+def in_batches(graph: Any, values: np.ndarray, dtype: str, size: int) -> np.ndarray:
+    """Applies a TensorFlow function to an array, `size` rows at a time."""
+    import tensorflow as tf
+
+    batches = np.array_split(values, 1 + len(values) // size)
+    with tf.device("CPU"):
+        return np.concatenate([graph(tf.constant(batch, dtype)) for batch in batches])
 
 
 @dataclasses.dataclass
@@ -50,12 +58,7 @@ class Column:
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """Returns one row of numbers for each cell."""
-        import tensorflow as tf
-
-        values, dtype = self.values(cells), self.spec()[1]
-        batches = np.array_split(values, 1 + len(values) // _BATCH_ROWS)
-        with tf.device("CPU"):
-            return np.concatenate([self.graph(tf.constant(b, dtype)) for b in batches])
+        return in_batches(self.graph, self.values(cells), self.spec()[1], 1 << 14)
 
     def exported(self, archive: Any) -> Any:
         """Returns `graph`, having given an `ExportArchive` whatever it needs."""

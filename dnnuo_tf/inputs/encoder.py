@@ -1,8 +1,10 @@
 """What every kind of input offers to training and to serving."""
 
-import math
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from dnnuo_tf.inputs.scaling import Features
 
@@ -11,11 +13,6 @@ class Encoder:
     """Takes one kind of raw input to the float32 array that a Keras model takes."""
 
     row_shape: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        """How many values of a row a network gets, flags of missing ones aside."""
-        return math.prod(self.row_shape)
 
     def describe(self) -> dict[str, str]:
         """Says, for each part of the input, how it is treated or why it is left out."""
@@ -40,3 +37,14 @@ class Encoder:
     def save(self, folder: Path) -> dict[str, Any]:
         """Writes any weights, and returns the entries of a model folder's record."""
         raise NotImplementedError
+
+
+def is_strings(x: Any) -> bool:
+    """Whether `x` is a flat sequence of texts or paths, among which may be gaps."""
+    if (
+        not isinstance(x, list | tuple | pd.Series | np.ndarray)
+        or getattr(x, "ndim", 1) != 1
+    ):
+        return False
+    filled = (item for item in x if pd.isna(item) is not True)
+    return isinstance(next(filled, None), str | Path)

@@ -62,6 +62,12 @@ class Features(keras.Layer):
             parts.append(ops.cast(hot, "float32"))
         return ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
 
+    def rescaled(self, factors: np.ndarray) -> "Features":
+        """Returns a copy whose results are multiplied, position by position."""
+        limit = self.limit and self.limit * max(float(factors.max()), 1)
+        changes = {"scale": (self.scale * factors).tolist(), "limit": limit}
+        return Features.from_config({**self.get_config(), **changes})
+
     def get_config(self) -> dict[str, Any]:
         config = {
             "shift": self.shift.tolist(),

@@ -17,6 +17,7 @@ from dnnuo_tf.data.readers.dates import holds_times
 from dnnuo_tf.data.readers.numerals import Numerals
 from dnnuo_tf.data.readers.tables import check_names, type_columns
 from dnnuo_tf.data.readers.text import as_text
+from dnnuo_tf.inputs import presets
 from dnnuo_tf.inputs.columns import (
     Categories,
     Column,
@@ -24,15 +25,20 @@ from dnnuo_tf.inputs.columns import (
     NumbersAndCodes,
     Vectors,
 )
-from dnnuo_tf.inputs.encoder import Encoder
+from dnnuo_tf.inputs.encoder import Encoder, is_strings
 from dnnuo_tf.inputs.identifiers import is_counter, is_named_as_identifier
 from dnnuo_tf.inputs.scaling import Block, Features, fit_scaling
+from dnnuo_tf.inputs.sentences import Sentences
+from dnnuo_tf.inputs.text import Text, words_a_cell
 from dnnuo_tf.inputs.times import Times
+from dnnuo_tf.inputs.words import Words
 
 _KEEP = "`keep=` uses it"
 
 
-def _choose(name: str, cells: pd.Series, keep: bool) -> Column | str:
+def _choose(
+    name: str, cells: pd.Series, keep: bool, least_words: float
+) -> Column | str:
     """Returns a column's encoder, or the reason to leave it out."""
     is_number = cells.dtype.kind == "f"
     if not cells.notna().any():
@@ -54,11 +60,19 @@ def _choose(name: str, cells: pd.Series, keep: bool) -> Column | str:
             return NumbersAndCodes.fit(found)
     text = as_text(cells)
     filled, categories = text[text != ""], Categories.fit(text)
-    if categories.known and (keep or filled.nunique() <= max(len(filled) / 2, 20)):
-        return categories
-    return "most of its values occur once, as an identifier's do" + f"; {_KEEP}" * (
-        is_number or bool(categories.known)
+    distinct = filled.nunique()
+    can_be_prose = (
+        not is_number and not is_identifier and distinct > max(len(filled) / 10, 20)
     )
+    if can_be_prose and words_a_cell(text) >= least_words:
+        return Text(Words.fit(text.to_numpy(object)))
+    if categories.known and (keep or distinct <= max(len(filled) / 2, 20)):
+        return categories
+    if keep and is_number:
+        return Numbers.fit(cells.to_numpy())
+    if keep:
+        return Text(Words.fit(text.to_numpy(object)))
+    return f"most of its values occur once, as an identifier's do; {_KEEP}"
 
 
 def _cells(frame: pd.DataFrame) -> Cells:
@@ -85,19 +99,37 @@ class Table(Encoder):
         check_names(list(cells.frame.columns), keep)
         typed = type_columns(cells, remedy='convert it with `astype("category")`')
         table = cls({})
-        for name, column in typed.items():
-            with naming(f"column {name!r},"):
-                found = _choose(name, column, name in keep)
-            if isinstance(found, str):
-                table.left_out[name] = found
-            else:
-                table.columns[name] = found
+        # Beside other columns, short texts that all differ are names. Alone, they are
+        # the input.
+        for least_words in 4.5, 1.5:
+            for name, column in () if table.columns else typed.items():
+                with naming(f"column {name!r},"):
+                    found = _choose(name, column, name in keep, least_words)
+                table.left_out.pop(name, None)
+                (table.left_out if isinstance(found, str) else table.columns)[name] = (
+                    found  # type: ignore[assignment]
+                )
         if not table.columns:
             reasons = [f"{name!r} ({why})" for name, why in table.left_out.items()]
             raise ValueError(
                 f"No column is usable as an input: {', '.join(reasons[:10])}."
             )
         return table
+
+    @classmethod
+    def of_texts(cls, texts: pd.DataFrame) -> Self:
+        """Takes the one column as free text, however short its cells are."""
+        return cls({"text": Text(Words.fit(as_text(texts["text"]).to_numpy(object)))})
+
+    @property
+    def texts(self) -> list[Text]:
+        return [column for column in self.columns.values() if isinstance(column, Text)]
+
+    def use(self, preset: str) -> None:
+        """Gives each column of free text a pretrained encoder's view too."""
+        sentences = Sentences(presets.load_text_encoder(preset))
+        for column in self.texts:
+            column.sentences, column.preset = sentences, preset
 
     @property
     def blocks(self) -> list[Block]:
@@ -127,6 +159,8 @@ class Table(Encoder):
 
     def encode(self, x: Any, new: bool = True) -> np.ndarray:
         """Returns a float32 matrix. Of `new` rows, unknown categories get a warning."""
+        if is_strings(x) and len(self.columns) == 1:
+            x = pd.DataFrame({next(iter(self.columns)): list(x)})
         if not isinstance(x, pd.DataFrame):
             raise ValueError(
                 f"The model takes a table with the columns {spell([*self.columns])}."

@@ -10,7 +10,12 @@ from dnnuo_tf.layers import Corruption
 from dnnuo_tf.layers.objective import Objective
 
 # Identities at inference, whose seed state would otherwise be exported.
-_TRAINING_ONLY = (Corruption, keras.layers.Dropout, keras.layers.GaussianNoise)
+_TRAINING_ONLY = (
+    Corruption,
+    keras.layers.Dropout,
+    keras.layers.GaussianNoise,
+    keras.layers.RandomFlip,
+)
 
 
 def is_graph(layer: keras.Layer) -> bool:

@@ -34,7 +34,7 @@ def _groups(members: np.ndarray, count: int) -> list[np.ndarray]:
     return np.split(np.argsort(members, kind="stable"), ends[:-1])
 
 
-def _means(points: np.ndarray, members: np.ndarray, least: int = 1) -> np.ndarray:
+def group_means(points: np.ndarray, members: np.ndarray, least: int = 1) -> np.ndarray:
     """Returns the mean of each group that has at least `least` points."""
     sizes = np.bincount(members)
     chosen = np.ones(len(points), points.dtype), (members, np.arange(len(points)))
@@ -54,7 +54,7 @@ def neighbor_search(points: np.ndarray) -> Callable[[np.ndarray, int], Found]:
         centres = rng.choice(points, math.isqrt(len(points)), replace=False)
         sample = rng.choice(points, 40 * len(centres), replace=False)
         for _ in range(5):
-            centres = _means(sample, _exact(centres, sample, 1)[1][:, 0])
+            centres = group_means(sample, _exact(centres, sample, 1)[1][:, 0])
     cells = _groups(_exact(centres, points, 1)[1][:, 0], len(centres))
     probes = min(_PROBED_CELLS, len(cells))
 
@@ -84,7 +84,7 @@ def local_means(points: np.ndarray, least: int) -> np.ndarray:
         return points.mean(axis=0, keepdims=True)
     means = np.random.default_rng(0).permutation(points)[:: least + 1]
     for _ in range(2):
-        means = _means(points, neighbor_search(means)(points, 1)[1][:, 0], least)
+        means = group_means(points, neighbor_search(means)(points, 1)[1][:, 0], least)
     return means
 
 

@@ -126,12 +126,20 @@ def _tidy(axes: Axes, count: int) -> Axes:
     )
 
 
-def principal_scores(x: Any, count: int) -> np.ndarray:
-    """Returns flattened rows' first principal scores, whose variances sum to 1."""
-    width = math.prod(x.shape[1:])
-    axes = principal_axes(lambda: flat_chunks(x), width, min(count, width))
-    mean = axes.mean.astype("float32")
-    scaled = (axes.components / (math.sqrt(axes.variances.sum()) or 1)).astype(
-        "float32"
-    )
-    return np.concatenate([(chunk - mean) @ scaled for chunk in flat_chunks(x)])
+class Projection(NamedTuple):
+    """The map `(row - mean) @ axes` to principal scores whose variances sum to 1."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, x: Any, count: int) -> "Projection":
+        width = math.prod(x.shape[1:])
+        found = principal_axes(lambda: flat_chunks(x), width, min(count, width))
+        axes = found.components / (math.sqrt(found.variances.sum()) or 1)
+        return cls(found.mean.astype("float32"), axes.astype("float32"))
+
+    def __call__(self, x: Any) -> np.ndarray:
+        return np.concatenate(
+            [(chunk - self.mean) @ self.axes for chunk in flat_chunks(x)]
+        )

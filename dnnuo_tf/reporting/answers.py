@@ -1,5 +1,6 @@
 """Predictions as a table for a spreadsheet."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,17 @@ def answer_table(answers: pd.DataFrame, examples: Examples, fill: bool) -> pd.Da
     places = examples.places()
     answers.insert(2, places.name, places)
     return beside(own_cells(examples), answers) if fill else answers
+
+
+def suggestion_table(guesses: pd.DataFrame, examples: Examples) -> pd.DataFrame:
+    """Returns the chosen rows' places and own cells, with their present guesses."""
+    chosen, guesses = guesses.index, guesses.reset_index(drop=True)
+    places = examples.places().iloc[chosen].reset_index(drop=True).to_frame()
+    if examples.cells is None:
+        return beside(places.assign(label=""), guesses)
+    cells = own_cells(dataclasses.replace(examples, cells=examples.cells.iloc[chosen]))
+    cells = cells if examples.label_column else cells.assign(label="")
+    return beside(cells, pd.concat([places, guesses], axis=1))
 
 
 def own_cells(examples: Examples) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from dnnuo_tf.models import LadderNetwork, graph
 from dnnuo_tf.numerics.batches import predict_rows
 
 
-def _figure(*grid: int, size: tuple[float, float] = (6, 4), **kwargs: Any) -> tuple:
+def new_figure(*grid: int, size: tuple[float, float] = (6, 4), **kwargs: Any) -> tuple:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(*grid, figsize=size, layout="constrained", **kwargs)
@@ -29,7 +29,7 @@ def _figure(*grid: int, size: tuple[float, float] = (6, 4), **kwargs: Any) -> tu
     return figure, axes
 
 
-def _literal(name: Any) -> str:
+def literal(name: Any) -> str:
     return str(name).replace("$", r"\$")
 
 
@@ -41,14 +41,14 @@ def loss_terms(history: Any) -> Any:
         raise ValueError("The history is empty.")
     columns = min(len(names), 4)
     lines = math.ceil(len(names) / columns)
-    figure, axes = _figure(
+    figure, axes = new_figure(
         lines, columns, size=(2.8 * columns, 2.2 * lines), squeeze=False
     )
     for ax, name in zip(axes.flat, names, strict=False):
         for key, label in (name, "training"), (f"val_{name}", "validation"):
             if values := series.get(key):
                 ax.plot(range(1, len(values) + 1), values, ".-", label=label)
-        ax.set(title=_literal(name), xlabel="epoch")
+        ax.set(title=literal(name), xlabel="epoch")
         ax.xaxis.get_major_locator().set_params(integer=True)
         if len(ax.lines) > 1:
             ax.legend()
@@ -62,13 +62,13 @@ def error_by_labels(errors: Mapping[str, Mapping[int, Any]]) -> Any:
 
     Several errors, one a seed, show as their median and range.
     """
-    figure, ax = _figure()
+    figure, ax = new_figure()
     for method, points in errors.items():
         counts = sorted(points)
         low, middle, high = np.transpose(
             [np.quantile(points[n], [0, 0.5, 1]) for n in counts]
         )
-        ax.plot(counts, middle, "o-", label=_literal(method))
+        ax.plot(counts, middle, "o-", label=literal(method))
         ax.fill_between(counts, low, high, alpha=0.2)
     ticks = sorted({n for points in errors.values() for n in points})
     ax.set(xscale="log", xlabel="labels", ylabel="error, %", ylim=(0, None))
@@ -101,12 +101,12 @@ def feature_map(
     points = pca.transform(features)
     labels = read_labels([None] * len(points) if y is None else y)
     numbers, classes = pd.factorize(labels, sort=True)
-    figure, ax = _figure(size=(6, 5))
+    figure, ax = new_figure(size=(6, 5))
     for number in np.unique(numbers):
         style = (
             {"color": "0.8", "label": "unlabelled"}
             if number < 0
-            else {"label": _literal(classes[number])}
+            else {"label": literal(classes[number])}
         )
         ax.scatter(*points[numbers == number].T, s=10, linewidths=0, **style)
     ax.set(xlabel="first principal axis", ylabel="second principal axis")
@@ -118,7 +118,7 @@ def _image_grid(lines: Mapping[str, np.ndarray], shape: Any, **style: Any) -> An
     """One line of images for each entry, all on one scale."""
     count = len(next(iter(lines.values())))
     size = (0.4 + count, 0.1 + len(lines))
-    figure, axes = _figure(len(lines), count, size=size, squeeze=False)
+    figure, axes = new_figure(len(lines), count, size=size, squeeze=False)
     for line, (name, images) in zip(axes, lines.items(), strict=True):
         line[0].set_ylabel(name)
         for ax, image in zip(line, images, strict=True):
@@ -174,7 +174,9 @@ def combinator(layer: LadderCombinator, units: Sequence[int] = (0, 1, 2)) -> Any
     """The learned `g(z̃, u)` of some units: one curve for each value of `u`."""
     lateral = np.linspace(-3, 3, 61, dtype="float32")
     grid = np.tile(lateral[:, None], (1, layer.coefficients.shape[1]))
-    figure, axes = _figure(1, len(units), size=(1 + 2.8 * len(units), 3), squeeze=False)
+    figure, axes = new_figure(
+        1, len(units), size=(1 + 2.8 * len(units), 3), squeeze=False
+    )
     for u in range(-2, 3):
         estimates = rows.to_numpy(
             keras.ops.cast(layer([grid, 0 * grid + u]), "float32")
@@ -194,8 +196,8 @@ def confusion_matrix(y_true: Any, y_pred: Any) -> Any:
     truth, predicted = (
         np.array(read_labels(y)[labeled].tolist()) for y in (y_true, y_pred)
     )
-    figure, ax = _figure(size=(5.5, 5))
-    names = [_literal(name) for name in np.union1d(truth, predicted)]
+    figure, ax = new_figure(size=(5.5, 5))
+    names = [literal(name) for name in np.union1d(truth, predicted)]
     ConfusionMatrixDisplay.from_predictions(
         truth,
         predicted,

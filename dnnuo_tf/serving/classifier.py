@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -6,11 +7,17 @@ import keras
 import numpy as np
 import pandas as pd
 
+from dnnuo_tf.guessing.findings import Findings
 from dnnuo_tf.inputs import Array, Encoder, Table
+from dnnuo_tf.inputs.backbone import load_keras_file
+from dnnuo_tf.inputs.embedding import embed
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.serving import formats, versions
-from dnnuo_tf.serving.folder import load_keras_file, read_record, write_record
+from dnnuo_tf.serving.folder import read_record, write_record
+from dnnuo_tf.serving.heads import Familiarity
 from dnnuo_tf.serving.saved_model import write_saved_model
+
+_FAMILIARITY = "familiarity.keras"
 
 
 @dataclasses.dataclass
@@ -24,6 +31,8 @@ class Classifier:
         label_column: The name of the training table's label column.
         notes: What was understood, the settings and the measured figures, as they
             are kept in the folder's record.
+        familiarity: Tells it from the output of `model`'s layer `features`.
+        findings: What training found out about its rows. It is never saved.
     """
 
     model: keras.Model
@@ -31,25 +40,47 @@ class Classifier:
     encoder: Encoder
     label_column: str | None = None
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
+    familiarity: Familiarity | None = None
+    findings: Findings | None = dataclasses.field(default=None, repr=False)
 
-    def predict_proba(self, x: Any) -> np.ndarray:
-        """Returns each row's probabilities, in the order of `classes`."""
-        probabilities = predict_rows(self.model, self.encoder.encode(x))
-        if not np.isfinite(probabilities).all():
+    def __getstate__(self) -> dict[str, Any]:
+        state = {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
+        return {**state, "findings": None}
+
+    @functools.cached_property
+    def _stages(self) -> tuple[keras.Model | None, keras.Model]:
+        """Any backbone, and the rest with the familiarity after the probabilities."""
+        layers = self.model.layers[1:]
+        backbone = layers.pop(0) if layers[0].name == "backbone" else None
+        inputs = keras.Input(layers[0].inputs[0].shape[1:])
+        outputs = features = layers[0](inputs)
+        for layer in layers[1:]:
+            outputs = layer(outputs)
+        if self.familiarity:
+            outputs = keras.ops.append(outputs, self.familiarity(features), -1)
+        return backbone, keras.Model(inputs, outputs)
+
+    def answer(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each row's probabilities, and its familiarity or else NaN."""
+        backbone, head = self._stages
+        x = self.encoder.encode(x)
+        outputs = predict_rows(head, embed(backbone, x) if backbone else x)
+        if not np.isfinite(outputs).all():
             raise ValueError(
                 "Some inputs are too large for the model to give a result."
             )
-        return probabilities
+        if self.familiarity is None:
+            return outputs, np.full(len(outputs), np.nan, "float32")
+        return outputs[:, :-1], outputs[:, -1]
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        """Returns each row's probabilities, in the order of `classes`."""
+        return self.answer(x)[0]
 
     def predict(self, x: Any) -> pd.DataFrame:
-        """Returns each row's `prediction`, its `confidence`, and the `second` best."""
-        probabilities, names = self.predict_proba(x), pd.Series(self.classes).array
-        best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-        probabilities[np.arange(len(best)), best] = -1
-        second = names[probabilities.argmax(axis=1)]
-        return pd.DataFrame(
-            {"prediction": names[best], "confidence": confidence, "second": second}
-        )
+        """Returns each row's `prediction`, `confidence`, `second` and `familiarity`."""
+        probabilities, familiarity = self.answer(x)
+        return ranked(probabilities, self.classes).assign(familiarity=familiarity)
 
     def save(self, folder: str | Path) -> Path:
         """Adds the next version to `folder`, and returns its path.
@@ -64,7 +95,14 @@ class Classifier:
 
         def write(path: Path) -> None:
             self.model.save(path / "model.keras")
-            write_saved_model(path, self.model, self.classes, self.encoder)
+            if self.familiarity:
+                features = self.model.get_layer("features").outputs[0]
+                stack = [keras.Input(features.shape[1:]), self.familiarity]
+                keras.Sequential(stack).save(path / _FAMILIARITY)
+            whole = keras.Sequential(
+                [keras.Input(self.encoder.row_shape), *filter(None, self._stages)]
+            )
+            write_saved_model(path, whole, self.classes, self.encoder)
             entries = {
                 "classes": self.classes,
                 "input_shape": self.encoder.row_shape,
@@ -93,7 +131,9 @@ class Classifier:
             raise ValueError(
                 f"Cannot read {path / versions.RECORD}: {error}."
             ) from error
-        return cls(load_keras_file(path / "model.keras"), *details)
+        stored = path / _FAMILIARITY
+        familiarity = load_keras_file(stored).layers[0] if stored.exists() else None
+        return cls(load_keras_file(path / "model.keras"), *details, familiarity)
 
     def export(self, path: str | Path, format: str = "saved_model") -> Path:
         """Writes a new version, or `model` as an `"onnx"` or `"litert"` file."""
@@ -102,3 +142,16 @@ class Classifier:
         probe = np.random.default_rng(0).integers(0, 4, (8, *self.encoder.row_shape))
         formats.export_file(self.model, path, format, probe)
         return Path(path)
+
+
+def ranked(probabilities: np.ndarray, classes: list[Any]) -> pd.DataFrame:
+    """Returns each row's likeliest class, its probability, and the next likeliest."""
+    names, best = pd.Series(classes).array, probabilities.argmax(axis=1)
+    others = np.where(best[:, None] == np.arange(len(classes)), -1, probabilities)
+    return pd.DataFrame(
+        {
+            "prediction": names[best],
+            "confidence": probabilities.max(axis=1),
+            "second": names[others.argmax(axis=1)],
+        }
+    )

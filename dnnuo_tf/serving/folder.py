@@ -2,11 +2,8 @@
 
 import importlib.metadata
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
-
-import keras
 
 from dnnuo_tf.serving.versions import RECORD
 
@@ -42,14 +39,3 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
         for name, known in (record["columns"] or {}).items()
     }
     return {**record, "encoders": encoders, "left_out": {}, "array": {}}
-
-
-def load_keras_file(path: str | Path) -> keras.Model:
-    """Loads a `.keras` file in safe mode, which older formats would bypass."""
-    if Path(path).suffix != ".keras" or not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is missing, truncated or not a .keras file.")
-    try:
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (TypeError, KeyError, ValueError, OSError, zipfile.BadZipFile) as error:
-        cause = str(error).strip().splitlines()[-1][:300]
-        raise ValueError(f"Cannot load {path}: {cause}") from error

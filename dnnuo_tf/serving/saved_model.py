@@ -12,20 +12,24 @@ from dnnuo_tf.inputs import Encoder
 def write_saved_model(
     path: Path, model: keras.Model, classes: Sequence[Any], encoder: Encoder
 ) -> None:
-    """Writes `encoder` and `model`, which gives probabilities, with the class names."""
+    """Writes `encoder` and `model`, which gives probabilities and any familiarity."""
     import tensorflow as tf
 
     spec = tf.TensorSpec((None, *model.inputs[0].shape[1:]), "float32", "inputs")
     archive = keras.export.ExportArchive()
-    predict = archive.track_and_add_endpoint("probabilities", model, [spec])
+    predict = archive.track_and_add_endpoint("answers", model, [spec])
     names = tf.constant(classes, "string" if isinstance(classes[0], str) else "int64")
 
     def serving(encode: Any) -> Any:
         @tf.function(autograph=False)
         def serve(*inputs: Any) -> dict[str, Any]:
-            probabilities = predict(encode(*inputs))
+            outputs = predict(encode(*inputs))
+            probabilities = outputs[:, : len(classes)]
             label = tf.gather(names, tf.argmax(probabilities, axis=-1))
-            return {"probabilities": probabilities, "label": label}
+            answers = {"probabilities": probabilities, "label": label}
+            if model.outputs[0].shape[-1] > len(classes):
+                answers["familiarity"] = outputs[:, -1]
+            return answers
 
         return serve
 

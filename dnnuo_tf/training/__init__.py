@@ -1,6 +1,6 @@
 """Recipes, the function that trains one, checkpoints and strategies."""
 
-from dnnuo_tf.guessing.committee import guess_labels
+from dnnuo_tf.guessing.hard_labels import guess_labels
 from dnnuo_tf.training import networks
 from dnnuo_tf.training.auto import list_recipes
 from dnnuo_tf.training.checkpoint import Checkpoint

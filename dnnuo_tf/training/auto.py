@@ -12,10 +12,6 @@ AUTOMATIC = {
     "ladder-auto": "The same for a Ladder network",
 }
 
-# With more labels than this a network is a better judge than the committee.
-_MAX_LABELS_A_CLASS_TO_GUESS = 50
-# The committee's cost grows with the square of the number of classes.
-_MAX_CLASSES_TO_GUESS = 200
 _EPOCH_STEPS = 50
 
 
@@ -42,24 +38,19 @@ def resolve_recipe(
 
 def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
     n_rows, n_values = shape[0], math.prod(shape[1:])
-    n_labels, n_classes = int(np.sum(y >= 0)), int(y.max()) + 1
-    unlabeled = n_rows - n_labels
-    guess = (
-        n_labels < unlabeled
-        and n_labels <= _MAX_LABELS_A_CLASS_TO_GUESS * n_classes
-        and n_classes <= _MAX_CLASSES_TO_GUESS
-    )
-
-    width = int(np.clip(8 * max(math.isqrt(n_values), n_classes), 128, 512))
-    batch_size = min(128, max(n_rows, 16))
+    n_classes = int(y.max()) + 1
+    width = int(np.clip(8 * max(math.isqrt(n_values), n_classes), 128, 256))
+    batch_size = min(256, max(n_rows, 16))
     passes = math.ceil(n_rows / batch_size)
-    steps = int(np.clip(30 * passes, 200, max(2500, 2 * passes)))
+    # Guesses are learned sooner than many real labels are exhausted.
+    most = 2500 if np.sum(y >= 0) > 3000 else 600
+    steps = int(np.clip(40 * passes, 200, max(most, 2 * passes)))
     recipe = Recipe(
         AUTOMATIC[name],
         network_options={"widths": (width, width)},
-        guess="committee" if guess else None,
+        guess="committee",
         scaling="standard",
-        learning_rate=0.004,
+        learning_rate=0.006,
         decay=0.7,
         epochs=math.ceil(steps / max(passes, _EPOCH_STEPS)),
         batch_size=batch_size,
@@ -74,17 +65,13 @@ def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
                 "denoising_weights": [3, 0.3, 0.1, 0.1],
             }
         )
-    # A neighbour graph says little until it has many rows for each class.
-    spectral = unlabeled >= 100 * n_classes
     return recipe.replace(
         method="dnnuo",
         options={"taps": "hidden_1", "weight": 0.3},
         network_options={
             "widths": (width, width),
             "batch_norm": True,
-            "noise_std": 0.2,
             "input_noise_std": noise,
         },
-        target="spectral" if spectral else "pca",
-        target_options={"n_components": min(n_classes + 5, 100)} if spectral else {},
+        target="pca",
     )

@@ -6,11 +6,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from dnnuo_tf.data.batches.fit_data import PartlyLabeled
-from dnnuo_tf.data.labels import LabelRule
-from dnnuo_tf.guessing.committee import relabel
+from dnnuo_tf.data import rows
+from dnnuo_tf.data.batches.sampler import BatchSampler
+from dnnuo_tf.guessing.hard_labels import relabel
 from dnnuo_tf.models import LadderNetwork
 from dnnuo_tf.numerics.batches import predict_rows
+from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import Recipe
 from dnnuo_tf.training.schedules import LateLinearDecay
@@ -24,30 +25,39 @@ _NOT_DECAYED = ("bias", "beta", "gamma", "coefficients")
 def fit_recipe(
     recipe: Recipe,
     x: Any,
-    y: np.ndarray,
-    guessed: np.ndarray | None = None,
+    lessons: Lessons,
     *,
     seed: int | None = None,
     model: Any = None,
     targets: np.ndarray | None = None,
     **fit_options: Any,
 ) -> Any:
-    """Trains the recipe's model. `guessed` is `y` with guesses for some of its -1s."""
-    n_classes = max(int(y.max()) + 1, 2)
-    model = model or build_model(recipe, x.shape[1:], n_classes, seed)
-    supervised = recipe.method not in UNSUPERVISED
+    """Trains the recipe's model, or else `model` on the recipe's schedule."""
+    model = model or build_model(recipe, x.shape[1:], lessons.n_classes, seed)
     if recipe.relabel and not isinstance(model, LadderNetwork):
         raise ValueError(
             f"`relabel` needs a `LadderNetwork`. Received: {type(model).__name__}"
         )
-    labels_at = functools.partial(_labels_at, recipe, model, x, y, guessed)
-    sampler, _ = PartlyLabeled(x, y if supervised else None, targets=targets).split(
-        LabelRule(n_classes),
-        0,
-        batch_size=recipe.batch_size,
-        min_steps=recipe.min_epoch_steps,
+    index, y = np.flatnonzero(lessons.y >= 0), lessons.y[lessons.y >= 0]
+    loss, labels_at = "sparse_categorical_crossentropy", None
+    if recipe.method in UNSUPERVISED:
+        index, y, loss = np.arange(len(x)), None, "mse"
+    elif lessons.soft:
+        (index, y), loss = lessons.soft, "categorical_crossentropy"
+    elif len(index) < len(x) and (recipe.relabel or lessons.guessed is not None):
+        if lessons.weights is not None:
+            raise ValueError("This recipe's guesses cannot take a `sample_weight`.")
+        labels_at = functools.partial(_labels_at, recipe, model, x, lessons)
+    sampler = BatchSampler(
+        rows.view(x, index),
+        y,
+        x if len(index) < len(x) else None,
+        recipe.batch_size,
+        rows.take(lessons.weights, index),
+        targets,
         seed=seed,
-        labels_at=labels_at if recipe.guesses and (y < 0).any() else None,
+        min_steps=recipe.min_epoch_steps,
+        labels_at=labels_at,
     )
     steps = recipe.epochs * len(sampler)
     rate = LateLinearDecay(recipe.learning_rate, steps, recipe.decay)
@@ -55,7 +65,7 @@ def fit_recipe(
         keras.optimizers.Adam(
             rate, epsilon=1e-8, weight_decay=recipe.weight_decay or None
         ),
-        "sparse_categorical_crossentropy" if supervised else "mse",
+        loss,
         steps_per_execution=min(len(sampler), most_steps_per_call()),
         jit_compile="auto" if steps >= _MIN_STEPS_FOR_XLA else False,
         not_decayed=_NOT_DECAYED if recipe.weight_decay else (),
@@ -65,16 +75,11 @@ def fit_recipe(
 
 
 def _labels_at(
-    recipe: Recipe,
-    model: Any,
-    x: Any,
-    y: np.ndarray,
-    guessed: np.ndarray | None,
-    epoch: int,
+    recipe: Recipe, model: Any, x: Any, lessons: Lessons, epoch: int
 ) -> np.ndarray:
     """Labels follow from the data and the weights, so a resumed run repeats them."""
     if epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1):
         predict = functools.partial(predict_rows, model.inference_model())
-        return relabel(model.features, predict, x, y)
+        return relabel(model.features, predict, x, lessons.y)
     lasts = recipe.guess_epochs is None or epoch < recipe.guess_epochs
-    return guessed if guessed is not None and lasts else y
+    return lessons.guessed if lessons.guessed is not None and lasts else lessons.y

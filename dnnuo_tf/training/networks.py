@@ -21,13 +21,14 @@ def mlp(
     batch_norm: bool = False,
     noise_std: float = 0.0,
     input_noise_std: float = 0.0,
+    dropout: float = 0.0,
     seed: int | None = None,
 ) -> list[keras.Layer]:
     """A multilayer perceptron; by default the Ladder paper's six layers.
 
     A ladder brings its own normalisation and noise. For any other model,
     `batch_norm` and `noise_std` add them at the same places, and
-    `input_noise_std` sets the input's noise apart.
+    `input_noise_std` sets the input's noise apart. `dropout` is the input's.
     """
     seeds = child_seeds(seed)
 
@@ -35,6 +36,7 @@ def mlp(
         return [Corruption("gaussian", std, next(seeds))] if std else []
 
     stack = [layers.Flatten(), *noise(input_noise_std or noise_std)]
+    stack += [layers.Dropout(dropout, seed=next(seeds))] if dropout else []
     for number, width in enumerate(widths, 1):
         name = f"hidden_{number}"
         if batch_norm:
@@ -131,4 +133,25 @@ def alexnet(
     ]
 
 
-NETWORKS = {f.__name__: f for f in (mlp, conv_fc, conv_small, alexnet)}
+def small_cnn(n_classes: int, seed: int | None = None) -> list[keras.Layer]:
+    """Five normalised convolutions, for images of any size, which it sees at 32×32."""
+    seeds = child_seeds(seed)
+    stack = [layers.Resizing(32, 32), layers.RandomFlip("horizontal", next(seeds))]
+    for filters, pooled in (
+        (24, True),
+        (48, True),
+        (96, False),
+        (96, True),
+        (192, False),
+    ):
+        stack += [
+            layers.Conv2D(filters, 3, padding="same", use_bias=False, **_kernel(seeds)),
+            *[layers.MaxPooling2D(2)] * pooled,
+            layers.BatchNormalization(momentum=0.9, scale=False),
+            layers.ReLU(),
+        ]
+    top = layers.Dense(n_classes, "softmax", **_kernel(seeds))
+    return [*stack, layers.GlobalAveragePooling2D(name="pooled"), top]
+
+
+NETWORKS = {f.__name__: f for f in (mlp, conv_fc, conv_small, alexnet, small_cnn)}

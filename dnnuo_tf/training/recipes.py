@@ -80,6 +80,16 @@ class Recipe:
         """Whether the network learns from guessed labels at any time."""
         return bool(self.guess or self.relabel)
 
+    @property
+    def uses_unlabeled(self) -> bool:
+        if self.method == "ladder":
+            terms = [
+                self.options.get("denoising_weights", 1),
+                self.options.get("adversarial_weight", 0),
+            ]
+            return self.guesses or bool(self.target) or any(map(np.any, terms))
+        return self.guesses or self.method != "supervised"
+
     def replace(self, **changes: Any) -> "Recipe":
         """Returns a copy with some attributes changed."""
         return dataclasses.replace(self, **changes)

@@ -13,6 +13,7 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.data.examples import Examples
 from dnnuo_tf.data.labels import Labels, encode_labels, match_labels
 from dnnuo_tf.guessing.folds import deal
+from dnnuo_tf.inputs.backbone import load_keras_file
 from dnnuo_tf.serving import Classifier
 from dnnuo_tf.training.auto import AUTOMATIC
 from dnnuo_tf.training.checkpoint import Checkpoint
@@ -23,6 +24,7 @@ from dnnuo_tf.training.summary import Summary
 from dnnuo_tf.training.way import train_classifier
 
 _FOLDS = 5
+_FORMS = {"with unlabelled rows": Recipe.replace, "labels only": Recipe.labels_only}
 # Fine-tuning a backbone is a second stage, with a checkpoint of its own.
 _STAGES = ("checkpoint", "stage2")
 
@@ -51,16 +53,43 @@ class Run:
     test: Comparison | None
     cross_validation: Comparison | None
 
+    def scores(self) -> list[str]:
+        """Returns a line for each score that was measured."""
+        kinds = {
+            "Test set": self.test,
+            "Cross-validation on the labels": self.cross_validation,
+        }
+        return [
+            f"{kind}, {name}: {found}"
+            for kind, pair in kinds.items()
+            if pair
+            for name, found in zip(_FORMS, (pair.score, pair.labels_only), strict=True)
+            if found
+        ]
 
-def image_shape(recipe: str, backbone: Any) -> tuple[int, ...] | None:
-    """Returns the shape at which a backbone or a recipe needs images read, if any."""
-    if backbone is not None:
-        wanted = backbone.inputs[0].shape[1:]
-        return (
-            (wanted[0] or 224, wanted[1] or 224, wanted[2])
-            if len(wanted) == 3
-            else None
-        )
+    def estimate(self) -> str:
+        """Says what the labels themselves tell of the accuracy."""
+        findings = self.classifier.findings
+        if findings and findings.estimate:
+            return (
+                f"{findings.estimate}\nThis takes the labelled rows to be typical; "
+                f"suggested rows bias it."
+            )
+        return "No test set, so no accuracy; --cross-validate gives an estimate."
+
+
+def open_backbone(name: str, freeze: bool) -> Any:
+    """Returns the model in a `.keras` file, and any other name as it is."""
+    if Path(name).suffix != ".keras" and not Path(name).is_file():
+        return name
+    backbone = load_keras_file(name)
+    if freeze:
+        backbone.trainable = False
+    return backbone
+
+
+def image_shape(recipe: str) -> tuple[int, ...] | None:
+    """Returns the shape at which a recipe needs images read, if it has one."""
     size = RECIPES[recipe].image_size if recipe in RECIPES else None
     return size and (*size, 3)
 
@@ -99,15 +128,17 @@ def run(
     classifier = train(
         examples.x,
         labels,
-        remarks=examples.remarks,
-        announce=announce,
+        announce=lambda summary: announce(
+            dataclasses.replace(summary, remarks=examples.remarks)
+        ),
         callbacks=lambda: [next(stages), progress("Training")],
     )
     test = None
     if examples.test:
         models = [classifier]
-        # For a named recipe or a backbone, a second run could take hours.
-        if recipe in AUTOMATIC and options.get("backbone") is None:
+        # With a named recipe, or a network to train from pixels, this could take hours.
+        tuned = getattr(options.get("backbone"), "trainable_weights", None)
+        if recipe in AUTOMATIC and not tuned and not options.get("small"):
             models.append(
                 train_aside(
                     "Labels only", examples.x, labels, adjust=Recipe.labels_only
@@ -120,6 +151,7 @@ def run(
     if not is_chief():
         return Run(None, classifier, test, validated)
 
+    classifier.notes["summary"]["remarks"] = examples.remarks
     classifier.label_column = examples.label_column
     figures = {"test": test, "cross_validation": validated}
     classifier.notes["figures"] = {
@@ -136,15 +168,11 @@ def _cross_validate(
 ) -> Comparison:
     """Trains without each fold's rows in turn, and predicts them."""
     totals = [Score(), Score()]
-    forms = (
-        ("with unlabelled rows", Recipe.replace),
-        ("labels only", Recipe.labels_only),
-    )
     for number, held_out in enumerate(folds, 1):
         kept = np.delete(np.arange(len(labels.numbers)), held_out)
         part = rows.select(x, kept), Labels(labels.classes, labels.numbers[kept])
         truth = np.array(labels.classes, object)[labels.numbers[held_out]]
-        for i, (name, adjust) in enumerate(forms):
+        for i, (name, adjust) in enumerate(_FORMS.items()):
             model = train(f"Fold {number}/{len(folds)}, {name}", *part, adjust=adjust)
             totals[i] += score(model, rows.select(x, held_out), truth)
     return Comparison(*totals)

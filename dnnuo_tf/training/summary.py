@@ -3,11 +3,14 @@
 import dataclasses
 import itertools
 import textwrap
-from typing import Any
+from typing import Any, Self
 
+from dnnuo_tf.data.labels import Labels
 from dnnuo_tf.data.messages import spell
+from dnnuo_tf.inputs import Prepared
+from dnnuo_tf.training.strategy import describe_device
 
-_LISTED = 40
+_LISTED = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +33,18 @@ class Summary:
     device: str
     remarks: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, labels: Labels, inputs: Prepared) -> Self:
+        count = inputs.x.shape[0] if hasattr(inputs.x, "shape") else len(inputs.x)
+        if count != len(labels.numbers):
+            raise ValueError(
+                f"There are {count:,} rows, but {len(labels.numbers):,} labels."
+            )
+        described = inputs.encoder.describe()
+        return cls(
+            count, labels.classes, labels.counts.tolist(), described, describe_device()
+        )
+
     def __str__(self) -> str:
         counted = [
             f"{c!r} ({n:,})"
@@ -38,7 +53,7 @@ class Summary:
         if len(counted) > _LISTED:
             low, high = min(self.label_counts), max(self.label_counts)
             counted[_LISTED:] = [
-                f"and {len(counted) - _LISTED:,} more; {low} to {high} labels each"
+                f"and {len(counted) - _LISTED:,} more (fewest {low}, most {high})"
             ]
         lines = [
             f"Rows: {self.rows:,}, of which {sum(self.label_counts):,} have a label",

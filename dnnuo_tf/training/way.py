@@ -9,18 +9,18 @@ import numpy as np
 
 from dnnuo_tf.data import limits, rows
 from dnnuo_tf.data.labels import UNLABELED, LabelRule, encode_labels
-from dnnuo_tf.guessing.committee import guess_labels
-from dnnuo_tf.inputs import Table, fit_encoder
-from dnnuo_tf.inputs.backbone import feature_extractor
-from dnnuo_tf.inputs.prepared import Prepared
-from dnnuo_tf.numerics.batches import predict_rows
+from dnnuo_tf.guessing.committee import guess
+from dnnuo_tf.inputs import Prepared
 from dnnuo_tf.serving import Classifier
+from dnnuo_tf.serving.heads import Familiarity
+from dnnuo_tf.training import answers, student
 from dnnuo_tf.training.auto import resolve_recipe
 from dnnuo_tf.training.fine_tuning import fine_tune
 from dnnuo_tf.training.fitting import fit_recipe
+from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import UNSUPERVISED
 from dnnuo_tf.training.recipes import Recipe
-from dnnuo_tf.training.strategy import describe_device
+from dnnuo_tf.training.scaling import scale
 from dnnuo_tf.training.summary import Summary
 
 
@@ -31,79 +31,99 @@ def train_classifier(
     *,
     adjust: Callable[[Recipe], Recipe] = lambda recipe: recipe,
     epochs: int | None = None,
-    backbone: keras.Model | None = None,
+    backbone: Any = "auto",
+    small: bool = False,
     keep: Collection[Any] = (),
+    class_weight: Any = None,
+    sample_weight: Any = None,
     seed: int | None = None,
     callbacks: Callable[[], Sequence[keras.callbacks.Callback]] = list,
-    remarks: Sequence[str] = (),
     announce: Callable[[Summary], object] = lambda summary: None,
     verbose: Any = 0,
 ) -> Classifier:
     """Trains a recipe on raw data.
 
     Args:
-        x: An array, a sparse matrix, a DataFrame or `ImageFiles`.
+        x: An array, a sparse matrix, a DataFrame, texts, or image files.
         y: One label a row; -1, `None`, NaN or `""` if it has none.
         recipe: A recipe or its name.
         adjust: Changes the recipe once it is chosen.
         epochs: Overrides the recipe's.
-        backbone: A pretrained model that takes the raw rows. The recipe learns
-            from its outputs, which are computed once. If it has trainable
-            weights, a copy of it is then fine-tuned.
+        backbone: A pretrained encoder, from whose outputs the recipe learns: a
+            KerasHub preset such as `"hf://facebook/dinov2-small"`; `"auto"` for a
+            default one on photographs and free text; `"none"`; or a Keras model that
+            takes the raw rows, of which a copy is fine-tuned unless it is frozen.
+        small: Whether to return a small network that learns in the encoder's place.
         keep: Columns to use although they look like identifiers.
+        class_weight: By class, a factor on its probability; or `"balanced"`, to answer
+            as if all classes were equally frequent.
+        sample_weight: How much each row's label counts.
         seed: Integer that makes the run repeatable.
         callbacks: Returns the callbacks for one call of `fit`.
-        remarks: Lines to add to the summary.
         announce: Is given what was understood, before training.
         verbose: As for `fit`.
     """
-    labels = encode_labels(y)
-    y = labels.numbers
+    labels, weights = encode_labels(y).weighted(sample_weight)
+    y, n_classes = labels.numbers, len(labels.classes)
 
-    encoder = fit_encoder(x, keep)
-    summary = Summary(
-        len(y),
-        labels.classes,
-        labels.counts.tolist(),
-        encoder.describe(),
-        describe_device(),
-        tuple(remarks),
-    )
-    encoded = features = encoder.encode(x, new=False)
-    rows.check_lengths(x=encoded, y=y)
+    inputs = Prepared.of(x, backbone, keep, seed)
+    summary = Summary.of(labels, inputs)
+    if small:
+        student.check_has_teacher(inputs)
     announce(summary)
-    if backbone is not None:
-        if isinstance(encoder, Table):
-            raise ValueError("A backbone takes images or arrays, not a table.")
-        backbone = feature_extractor(backbone, encoder.row_shape, seed)
-        features = predict_rows(backbone, encoded)
-    inputs = Prepared(encoder, encoded, backbone, features)
 
-    width = encoder.width if backbone is None else features.shape[1]
-    recipe = resolve_recipe(recipe, (len(y), width), y)
+    recipe = resolve_recipe(recipe, inputs.shape, y)
     recipe = adjust(recipe if epochs is None else recipe.replace(epochs=epochs))
     if recipe.method in UNSUPERVISED:
         raise ValueError(f"The method {recipe.method!r} does not give a classifier.")
-    scaler, scaled = inputs.scaled(recipe.scaling, as_images=recipe.network != "mlp")
+    scaler, scaled = scale(inputs, recipe, y)
 
-    guessed = _guess(recipe, scaled, y)
+    guesses, targets = guess(scaled, y, n_classes, weights), None
+    familiarity = None if small else Familiarity.of(guesses)
+    if small:
+        inputs, recipe, targets = student.student(inputs, scaled)
+        recipe = adjust(recipe if epochs is None else recipe.replace(epochs=epochs))
+        scaler, scaled = scale(inputs, recipe, y)
+    lessons = Lessons(y, n_classes, weights).with_guesses(recipe, scaled, guesses)
 
     options = {"seed": seed, "verbose": verbose}
-    network = fit_recipe(recipe, scaled, y, guessed, callbacks=callbacks(), **options)
-    model = inputs.under(scaler, network.inference_model())
-    if backbone is not None and backbone.trainable_weights:
+    network = fit_recipe(
+        recipe, scaled, lessons, targets=targets, callbacks=callbacks(), **options
+    )
+    head = network.inference_model()
+    calibration, findings = answers.calibrate(
+        head,
+        scaled,
+        y,
+        guesses,
+        recipe,
+        familiarity,
+        labels.class_weights(class_weight, guesses.shares),
+    )
+    if inputs.backbone is not None and inputs.backbone.trainable_weights:
         # The head's own answers keep the guesses that it learned from.
-        answers = predict_rows(network, scaled).argmax(axis=1)
-        y = np.where(y < 0, answers, y) if recipe.guesses else y
-        fine_tune(model, encoded, y, features, callbacks=callbacks(), **options)
+        taught = Lessons(findings.transduction if recipe.guesses else y, n_classes)
+        whole = inputs.under(scaler, head)
+        fine_tune(
+            whole,
+            inputs,
+            taught,
+            recipe.uses_unlabeled,
+            callbacks=callbacks(),
+            **options,
+        )
 
     notes = {
         "summary": dataclasses.asdict(summary),
+        "estimate": findings.estimate and dataclasses.asdict(findings.estimate),
         "recipe": dataclasses.asdict(recipe),
         "seed": seed,
         "history": network.history.history,
     }
-    return Classifier(model, labels.classes, encoder, notes=notes)
+    model = inputs.under(scaler, head, calibration)
+    return Classifier(
+        model, labels.classes, inputs.encoder, None, notes, familiarity, findings
+    )
 
 
 def train(
@@ -129,10 +149,5 @@ def train(
     ).astype(int)
     rows.check_lengths(x=x, y=y)
     recipe = resolve_recipe(recipe, x.shape, y)
-    return fit_recipe(recipe, x, y, _guess(recipe, x, y), seed=seed, **options)
-
-
-def _guess(recipe: Recipe, x: Any, y: np.ndarray) -> np.ndarray | None:
-    if recipe.guess is None or (y >= 0).all():
-        return None
-    return guess_labels(x, y, recipe.guess, recipe.guess_share)
+    lessons = Lessons(y, max(int(y.max()) + 1, 2)).with_guesses(recipe, x)
+    return fit_recipe(recipe, x, lessons, seed=seed, **options)

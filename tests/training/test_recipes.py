@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_moons
 
 import dnnuo_tf as dn
-from dnnuo_tf.guessing.committee import relabel
+from dnnuo_tf.guessing.hard_labels import relabel
 from dnnuo_tf.training import RECIPES, Checkpoint, LateLinearDecay, guess_labels, train
 from dnnuo_tf.training.auto import resolve_recipe
 from dnnuo_tf.training.methods import build_model

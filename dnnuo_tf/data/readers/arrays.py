@@ -11,7 +11,7 @@ from dnnuo_tf.data.messages import naming
 Part = tuple[np.ndarray, np.ndarray]
 
 
-def read_npz(path: Path, need_labels: bool) -> list[Part]:
+def read_npz(path: Path, need_labels: bool | None) -> list[Part]:
     """Returns `(x, y)` of the training part, and then of any test part."""
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
@@ -23,7 +23,9 @@ def read_npz(path: Path, need_labels: bool) -> list[Part]:
             raise ValueError(f"{path}: {error}") from error
 
 
-def _read_archive(archive: np.lib.npyio.NpzFile, need_labels: bool) -> list[Part]:
+def _read_archive(
+    archive: np.lib.npyio.NpzFile, need_labels: bool | None
+) -> list[Part]:
     assert archive.zip is not None
     size = sum(member.file_size for member in archive.zip.infolist())
     if size > limits.MAX_NPZ_BYTES:
@@ -62,10 +64,11 @@ def _read_archive(archive: np.lib.npyio.NpzFile, need_labels: bool) -> list[Part
             )
         return x, y
 
-    train = gather("_train" if "x_train" in keys else "", need_labels)
+    part = "_train" if "x_train" in keys else ""
+    train = gather(part, f"y{part}" in keys if need_labels is None else need_labels)
     if "x_test" not in keys:
         return [train]
-    test = gather("_test", need_labels and "y_test" in keys)
+    test = gather("_test", bool(need_labels) and "y_test" in keys)
     if test[0].shape[1:] != train[0].shape[1:]:
         raise ValueError(
             f"rows of x_test have shape {test[0].shape[1:]}, but training rows have "

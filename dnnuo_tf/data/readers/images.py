@@ -24,18 +24,20 @@ _LONGEST_SIDE = 64
 _SAMPLE_SIZE = 101
 
 
-def image_shape(paths: Sequence[str | Path]) -> tuple[int, int, int]:
+def image_shape(
+    paths: Sequence[str | Path], longest: int = _LONGEST_SIDE
+) -> tuple[int, int, int]:
     """Chooses the `(height, width, channels)` at which to train on these images.
 
     The size is the median of an evenly spaced sample, scaled down until its longer
-    side is at most 64. There is one channel if every image is grey, else three.
+    side is at most `longest`. There is one channel if every image is grey, else three.
     """
     if not len(paths):
         raise ValueError("`paths` must name at least one image. Received none.")
     sample = paths[:: -(-len(paths) // _SAMPLE_SIZE)]
     sizes = zip(*map(_upright_size, sample), strict=True)
     width, height = map(statistics.median_low, sizes)
-    scale = min(1, _LONGEST_SIDE / max(height, width))
+    scale = min(1, longest / max(height, width))
     # The sample comes first, since it nearly always settles that there is colour.
     grey = all(map(_is_grey, sample)) and all(map(_is_grey, paths))
     return max(1, round(height * scale)), max(1, round(width * scale)), 1 if grey else 3

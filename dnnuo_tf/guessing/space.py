@@ -1,0 +1,49 @@
+"""The rows in each of the forms that the guessing methods compare them in."""
+
+from typing import Any
+
+import numpy as np
+
+from dnnuo_tf.guessing.graph import Graph, unit
+from dnnuo_tf.numerics.pca import Projection
+
+# In wider rows, as embeddings and pixels are, direction says more than length.
+WIDE = 50
+_MAX_WIDTH = 1024
+_AXES = 128
+
+
+def _centred(points: np.ndarray) -> np.ndarray:
+    points = points - points.mean(axis=0)
+    return points / (np.sqrt(np.square(points).sum(axis=1).mean()) or 1)
+
+
+class Space:
+    """All that guessing computes from the rows alone, and so only once.
+
+    Attributes:
+        points: The rows, centred and of about unit length.
+        projection: The map to their first principal scores.
+        places: Those scores, at unit length if the rows are wide.
+        scores: The same, centred.
+        graph: Their neighbour graph.
+        smoothed: The points, each drawn halfway toward its neighbours.
+    """
+
+    def __init__(self, x: Any) -> None:
+        width = int(np.prod(x.shape[1:]))
+        self.is_wide = width > WIDE
+        mean, axes = Projection.fit(x, _AXES if width <= _MAX_WIDTH else 3 * _AXES)
+        self.projection = Projection(mean, axes[:, :_AXES])
+        scores = Projection(mean, axes)(x)
+        points = (
+            scores
+            if width > _MAX_WIDTH
+            else np.asarray(x[:], "float32").reshape(len(x), -1) - mean
+        )
+        self.places = unit(scores[:, :_AXES]) if self.is_wide else scores
+        self.points = _centred(unit(points) if self.is_wide else points)
+        self.scores = _centred(self.places)
+        self.graph = Graph(self.places)
+        walk = self.graph.walk
+        self.smoothed = _centred(self.points + walk @ (walk @ self.points))
