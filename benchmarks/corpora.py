@@ -11,6 +11,9 @@ import pandas as pd
 
 import dnnuo_tf as dn
 from dnnuo_tf.data.datasets.cache import cache_folder
+from dnnuo_tf.inputs import Prepared, presets
+from dnnuo_tf.inputs.embedding import embed
+from dnnuo_tf.inputs.sentences import Sentences
 
 TEXTS = ["banking77", "clinc150", "stackoverflow", "sms_spam", "trec", "sst2"]
 IMAGES = ["flowers", "eurosat"]
@@ -61,3 +64,14 @@ def write(x: list, y: np.ndarray, folder: Path) -> Path:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(path.absolute())
     return folder / "data"
+
+
+def embeddings(x: list, x_test: list, preset: str | None = None) -> list[np.ndarray]:
+    """Returns the default encoder's features of both parts."""
+    if isinstance(x[0], str):
+        encoder = Sentences(presets.load_text_encoder(preset or presets.TEXT_DEFAULT))
+        return [
+            encoder.embed(np.array([t.strip() for t in p], object)) for p in (x, x_test)
+        ]
+    inputs = Prepared.of(x)
+    return [inputs.features, embed(inputs.backbone, inputs.encoder.encode(x_test))]

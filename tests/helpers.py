@@ -88,3 +88,20 @@ def python(code, *arguments, **environment):
     )
     assert result.returncode == 0, result.stderr[-3000:]
     return result.stdout
+
+
+def messages(n=80, labels=8):
+    """Returns texts on two topics, partly hidden labels, and all class numbers."""
+    topics = [
+        ["pasta", "soup", "bread", "cheese", "salad", "dinner"],
+        ["loan", "bank", "interest", "account", "payment", "card"],
+    ]
+    rng, truth = np.random.default_rng(0), np.arange(n) % 2
+    texts = [
+        f"please tell me about {' '.join(rng.choice(topics[t], 4))}" for t in truth
+    ]
+    return (
+        texts,
+        [("food", "money")[t] if i < labels else None for i, t in enumerate(truth)],
+        truth,
+    )

@@ -26,15 +26,15 @@ def sharpness(logs: np.ndarray, y: np.ndarray) -> float:
 
 
 def pool_shares(
-    probabilities: np.ndarray, label_shares: np.ndarray, n_labels: int
+    probabilities: np.ndarray, label_shares: np.ndarray, worth: float
 ) -> np.ndarray:
     """Estimates the classes' shares among unlabelled rows (Saerens et al., 2002).
 
     The probabilities are only as good as the labels are many, so all the rows
-    together count as fewer observations than there are labels.
+    together count as only `worth` observations.
     """
     ratios, shares = _thinned(probabilities)[0] / label_shares, label_shares
-    worth, prior = 0.5 * n_labels, len(shares) * label_shares
+    prior = len(shares) * label_shares
     for _ in range(30):
         found = shares * ((1 / (ratios @ shares)) @ ratios) / len(ratios)
         shares = (worth * found + prior) / (worth + len(shares))

@@ -5,7 +5,6 @@ estimate of accuracy and the doubts about labels all read those same predictions
 """
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from dnnuo_tf.guessing.folds import deal
 from dnnuo_tf.guessing.graph import with_sample
 from dnnuo_tf.guessing.space import Space
 
-PRIOR_TRUST = {
+_PRIOR_TRUST = {
     "labels": 2.0,
     "smoothed": 2.0,
     "discriminant": 1.0,
@@ -69,7 +68,6 @@ def guess(
     y: np.ndarray,
     n_classes: int,
     weights: np.ndarray | None = None,
-    trust: Mapping[str, float] = PRIOR_TRUST,
 ) -> Guess:
     """Guesses the class of each row.
 
@@ -78,22 +76,41 @@ def guess(
         y: Class numbers, and -1 for an unlabelled row.
         n_classes: How many classes there are.
         weights: How much each row's label counts, above 0.
-        trust: Each method's weight before any label is held out.
     """
     index = sample_for(x, y, n_classes)
     y, space = y[index], Space(rows.view(x, index))
     weights = np.ones(len(y), "float32") if weights is None else weights[index]
+    votes, held_out = held_out_votes(space, y, n_classes, weights)
+    probabilities, shares, doubt = count(votes, y, held_out, weights)
+    alone = votes["labels"].argmax(axis=1)
+    return Guess(index, y, probabilities, alone, held_out, shares, doubt, space)
+
+
+def held_out_votes(
+    space: Space, y: np.ndarray, n_classes: int, weights: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Returns each method's votes, and marks the rows that were voted on unlabelled."""
     votes = members.votes(space, y, n_classes, weights)
     held_out = np.zeros(len(y), bool)
-    for fold in deal(y, 5 if np.sum(y >= 0) < 300 else 4):
+    for fold in deal(y, 5):
         fewer = y.copy()
         # A class's only label stays, and so is never tested.
         fold = fold[np.bincount(y[y >= 0])[y[fold]] > 1]
         fewer[fold], held_out[fold] = -1, True
         for name, found in members.votes(space, fewer, n_classes, weights).items():
             votes[name][fold] = found[fold]
+    return votes, held_out
 
-    trusted = _weigh(votes, y, held_out, trust)
+
+def count(
+    votes: dict[str, np.ndarray],
+    y: np.ndarray,
+    held_out: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns the `probabilities`, `shares` and `doubt` of a `Guess`."""
+    n_classes = next(iter(votes.values())).shape[1]
+    trusted = _weigh(votes, y, held_out)
     logs = np.log(sum(trusted[name] * votes[name] for name in votes) + 0.01 / n_classes)
     logs *= calibration.sharpness(logs[held_out], y[held_out])
     counts = np.bincount(y[y >= 0], weights[y >= 0], n_classes)
@@ -101,32 +118,46 @@ def guess(
     shares = label_shares = counts / counts.sum()
     doubt = np.where(held_out, 1 - softmax(logs, axis=1)[np.arange(len(y)), y], np.nan)
     if (y < 0).any():
-        sharper = softmax(1.15 * logs[y < 0], axis=1)
+        # Rows that all lean one way, the labelled ones too, show a bias and no share.
+        if held_out.sum() == np.sum(y >= 0):
+            logs -= 0.5 * np.log(
+                np.average(softmax(logs[held_out], axis=1), 0, weights[held_out])
+                / shares
+                + 1e-6
+            )
+        n_labels = min(np.sum(y >= 0), np.sum(y < 0))
+        worth = 4 * np.sqrt(n_labels) * _clarity(logs, y, held_out)
         shares = calibration.pool_shares(
-            sharper, label_shares, min(np.sum(y >= 0), np.sum(y < 0))
+            softmax(1.2 * logs[y < 0], axis=1), label_shares, worth
         )
         logs += 0.9 * np.log(shares / label_shares)
-    alone = votes["labels"].argmax(axis=1)
-    return Guess(index, y, softmax(logs, axis=1), alone, held_out, shares, doubt, space)
+    return softmax(logs, axis=1), shares, doubt
 
 
 def _weigh(
     votes: dict[str, np.ndarray],
     y: np.ndarray,
     held_out: np.ndarray,
-    prior: Mapping[str, float],
 ) -> dict[str, float]:
     errors = {
         name: int(np.sum(v[held_out].argmax(axis=1) != y[held_out]))
         for name, v in votes.items()
     }
-    fewest, n_classes = min(errors.values()), votes["labels"].shape[1]
-    clarity = max(1 - fewest / max(held_out.sum(), 1) / (1 - 1 / n_classes), 0.05)
+    fewest = min(errors.values())
+    clarity = max(_clarity(found, y, held_out) for found in votes.values())
     trust = {
-        name: prior[name]
+        name: _PRIOR_TRUST[name]
         * (clarity**5 if name in _NEED_CLEAR_CLASSES else 1)
         # A gap counts in units of the noise in so few errors.
         * np.exp((fewest - errors[name]) / (0.33 + np.sqrt(fewest)))
         for name in votes
     }
     return {name: float(value / sum(trust.values())) for name, value in trust.items()}
+
+
+def _clarity(votes: np.ndarray, y: np.ndarray, held_out: np.ndarray) -> float:
+    """Returns the held-out accuracy on a scale from chance, at 0, to 1."""
+    wrong = np.sum(votes[held_out].argmax(axis=1) != y[held_out]) / max(
+        held_out.sum(), 1
+    )
+    return max(1 - wrong / (1 - 1 / votes.shape[1]), 0.02)

@@ -3,9 +3,12 @@
 import dataclasses
 
 import numpy as np
-import scipy.stats
 
 from dnnuo_tf.guessing.committee import Guess
+
+# Folds share their training labels, so their errors vary more than independent ones,
+# for which 1.96 would do.
+_DEVIATIONS = 2.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,26 +49,31 @@ def estimate(guess: Guess) -> Estimate | None:
     y = guess.y[guess.held_out]
     if not len(y):
         return None
-    weights = guess.shares[y] / np.bincount(y)[y]
-    weights /= weights.sum()
     right = guess.probabilities[guess.held_out].argmax(axis=1) == y
     alone = guess.labels_only[guess.held_out] == y
-    accuracy, worth = float(weights @ right), 1 / float(weights @ weights)
-    # Wilson's interval, for as many equally weighted labels as these are worth.
-    z = scipy.stats.norm.ppf(0.975)
-    half = z * np.sqrt(accuracy * max(1 - accuracy, 0) / worth + (z / 2 / worth) ** 2)
-    low, high = (accuracy + z**2 / 2 / worth + np.array([-half, half])) / (
-        1 + z**2 / worth
-    )
+    # The shares are uncertain too, so the interval covers both flatter and steeper
+    # ones.
+    counts = np.bincount(y)[y]
+    tilts = [(guess.shares[y] / counts) ** power for power in (1, 0, 2.5)]
+    weights, *others = (tilt / tilt.sum() for tilt in tilts)
+    ends = [_wilson(right, each) for each in (weights, *others)]
     # Where the two disagree, each is as likely to be the right one, if they are equal.
     gains = (weights * (1.0 * right - alone))[right != alone]
     signs = np.random.default_rng(0).choice([-1, 1], (2000, len(gains)))
     chance = np.mean(np.abs(signs @ gains) >= abs(gains.sum()) - 1e-12)
-    return Estimate(
-        len(y),
-        accuracy,
-        float(max(low, 0)),
-        float(min(high, 1)),
-        float(weights @ alone),
-        float(chance),
+    accuracy, low, high = (
+        float(weights @ right),
+        float(np.min(ends)),
+        float(np.max(ends)),
     )
+    return Estimate(len(y), accuracy, low, high, float(weights @ alone), float(chance))
+
+
+def _wilson(right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Wilson's interval, for as many equally weighted labels as these are worth."""
+    share, slack = (
+        weights @ right,
+        _DEVIATIONS**2 * (weights @ weights),
+    )
+    half = np.sqrt(slack * max(share * (1 - share), 0) + slack**2 / 4)
+    return np.clip((share + slack / 2 + np.array([-half, half])) / (1 + slack), 0, 1)

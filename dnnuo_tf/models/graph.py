@@ -1,6 +1,7 @@
 """New models made from the very layers of a Functional or Sequential model."""
 
 import contextlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -125,12 +126,24 @@ def for_inference(model: keras.Model, prune_inputs: bool = False) -> keras.Model
         always_on = kwargs.get("training") or getattr(layer, "kind", "") == "masking"
         if type(layer) in _TRAINING_ONLY and not always_on:
             return args[0]
+        # Such a layer's default would otherwise put all later layers in training.
+        training = inspect.signature(layer.call).parameters.get("training")
+        if training and training.default is True and kwargs.get("training") is None:
+            kwargs["training"] = False
         return (for_inference(layer) if is_graph(layer) else layer)(*args, **kwargs)
 
     inputs, outputs = replay(model, call)
     if prune_inputs:
         inputs = _needed(inputs, outputs)
     return keras.Model(inputs, outputs, name=model.name)
+
+
+def in_inference(*stages: keras.Model) -> keras.Model:
+    """Chains models, so that they run as at inference however they are called."""
+    inputs = x = keras.Input(stages[0].inputs[0].shape[1:], name="inputs")
+    for stage in stages:
+        x = stage(x, training=False)
+    return keras.Model(inputs, x)
 
 
 def _needed(inputs: Any, outputs: Any) -> Any:

@@ -11,6 +11,7 @@ from dnnuo_tf.guessing.findings import Findings
 from dnnuo_tf.inputs import Array, Encoder, Table
 from dnnuo_tf.inputs.backbone import load_keras_file
 from dnnuo_tf.inputs.embedding import embed
+from dnnuo_tf.models.graph import in_inference
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.serving import formats, versions
 from dnnuo_tf.serving.folder import read_record, write_record
@@ -99,9 +100,7 @@ class Classifier:
                 features = self.model.get_layer("features").outputs[0]
                 stack = [keras.Input(features.shape[1:]), self.familiarity]
                 keras.Sequential(stack).save(path / _FAMILIARITY)
-            whole = keras.Sequential(
-                [keras.Input(self.encoder.row_shape), *filter(None, self._stages)]
-            )
+            whole = in_inference(*filter(None, self._stages))
             write_saved_model(path, whole, self.classes, self.encoder)
             entries = {
                 "classes": self.classes,
@@ -140,7 +139,7 @@ class Classifier:
         if format == "saved_model":
             return self.save(path)
         probe = np.random.default_rng(0).integers(0, 4, (8, *self.encoder.row_shape))
-        formats.export_file(self.model, path, format, probe)
+        formats.export_file(in_inference(self.model), path, format, probe)
         return Path(path)
 
 

@@ -57,7 +57,7 @@ def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
         min_epoch_steps=_EPOCH_STEPS,
     )
     # Noise of one deviation a value blurs rows of few values much more.
-    noise = float(np.clip(0.04 * math.sqrt(n_values), 0.05, 0.8))
+    noise = float(np.clip(0.06 * math.sqrt(n_values), 0.05, 1))
     if name == "ladder-auto":
         return recipe.replace(
             options={

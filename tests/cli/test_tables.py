@@ -162,3 +162,28 @@ for name in "few", "many":
 """
     at_rest, peak = map(int, python(code, model, tmp_path).split())
     assert peak - at_rest < 300 * 1024, (at_rest, peak)
+
+
+def test_suggestions_need_no_label_and_overwrite_nothing(dnnuo, table, model, tmp_path):
+    table.drop(columns="label").to_csv(tmp_path / "t.csv", index=False)
+    first = pd.read_csv(io.StringIO(dnnuo("suggest", tmp_path / "t.csv", "--count", 2)))
+    assert list(first)[:5] == ["Id", "x", "z", "label", "row"]
+    assert sorted(first.Id % 2) == [0, 1] and (first.row == first.Id + 2).all()
+    dnnuo("suggest", model.parent / "t.csv", "--out", tmp_path / "s.csv", "--count", 5)
+    later = pd.read_csv(tmp_path / "s.csv")
+    assert later.label.isna().all() and (later.prediction == later.Id % 2).all()
+    assert "exists" in dnnuo(
+        "suggest", tmp_path / "t.csv", "--out", tmp_path / "s.csv", status=1
+    )
+
+
+def test_a_report_stays_out_of_model_folders_and_other_files(dnnuo, model, tmp_path):
+    data = model.parent / "t.csv"
+    for report, cause in (
+        (tmp_path / "m/r.html", "model folder"),
+        (model / "r.html", "model folder"),
+        (data, "not an earlier report"),
+    ):
+        assert cause in dnnuo(
+            "train", data, "--out", tmp_path / "m", "--report", report, status=1
+        )

@@ -24,7 +24,9 @@ def quick(**options):
 @parametrize_with_checks(
     [dn.DNNUOClassifier(epochs=1), dn.LadderClassifier(epochs=1)],
     expected_failed_checks=lambda _: {
-        "check_classifiers_classes": "-1 means unlabelled"
+        "check_classifiers_classes": "-1 means unlabelled",
+        "check_sample_weight_equivalence_on_dense_data": "a copy is also a neighbour",
+        "check_sample_weight_equivalence_on_sparse_data": "a copy is also a neighbour",
     },
 )
 def test_scikit_learn_conventions(estimator, check):
@@ -84,7 +86,7 @@ def test_a_backbone_is_copied_and_runs_once_if_frozen(trainable, monkeypatch):
 
     monkeypatch.setattr(keras.layers.Dense, "call", counted)
     model = quick(backbone=backbone).fit(X, Y)
-    assert trainable or sum(seen) == len(X)
+    assert trainable or len([*filter(None, seen)]) == 1
     np.testing.assert_array_equal(backbone.get_weights()[0], before)
     used = model.classifier_.model.get_layer("backbone").get_weights()[0]
     assert np.array_equal(used, before) != trainable
@@ -105,3 +107,18 @@ def test_a_backbones_adapted_normalization_is_kept():
     )
     copy = feature_extractor(backbone, (6,))
     np.testing.assert_allclose(copy(X), backbone(X), rtol=1e-5)
+
+
+def test_with_a_trainable_backbone_the_labels_alone_are_alone(monkeypatch):
+    backbone = keras.Sequential([keras.Input((6,)), keras.layers.Dense(5)])
+    pools, fit = [], dn.DNNUO.fit
+
+    def noted(self, batches, **options):
+        pools.append(len(batches.pool))
+        return fit(self, batches, **options)
+
+    monkeypatch.setattr(dn.DNNUO, "fit", noted)
+    dn.training.train_classifier(
+        X, Y, backbone=backbone, epochs=1, adjust=dn.training.Recipe.labels_only
+    )
+    assert pools == [12]

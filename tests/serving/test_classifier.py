@@ -66,9 +66,7 @@ def test_other_runtimes_agree_or_nothing_is_written(
     classifier, format, tmp_path, monkeypatch
 ):
     assert classifier.export(tmp_path / "good", format).stat().st_size > 10_000
-    monkeypatch.setattr(
-        classifier.model, "predict_on_batch", lambda x: np.zeros((8, 3))
-    )
+    monkeypatch.setattr(keras.Model, "predict_on_batch", lambda *_: np.zeros((8, 3)))
     with pytest.raises(ValueError, match="differs"):
         classifier.export(tmp_path / "bad", format)
     assert [path.name for path in tmp_path.iterdir()] == ["good"]
@@ -175,3 +173,22 @@ def test_an_older_model_never_answers_for_a_newer_one(classifier, tmp_path):
         Classifier.load(tmp_path)
     with pytest.raises(FileExistsError):
         classifier.export(version / "model.keras", "onnx")
+
+
+def test_a_resizing_layer_leaves_no_export_in_training_mode(tmp_path, rng):
+    images = (rng.random((60, 6, 6, 3)) + 3 * np.eye(3)[TRUTH][:, None, None]).astype(
+        "float32"
+    )
+    backbone = keras.Sequential([keras.Input((4, 4, 3)), keras.layers.Conv2D(4, 3)])
+    backbone.trainable = False
+    classifier = dn.training.train_classifier(
+        images, Y, backbone=backbone, epochs=1, seed=0
+    )
+    served = tf.saved_model.load(classifier.save(tmp_path)).signatures[
+        "serving_default"
+    ]
+    np.testing.assert_allclose(
+        served(inputs=images[:1])["probabilities"],
+        classifier.predict_proba(images[:1]),
+        atol=1e-4,
+    )
