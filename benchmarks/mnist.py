@@ -21,6 +21,7 @@ from dnnuo_tf.data.datasets.mnist import load_fashion_mnist, load_mnist
 from dnnuo_tf.training import train
 from dnnuo_tf.training.checkpoint import Checkpoint
 from dnnuo_tf.training.recipes import RECIPES
+from dnnuo_tf.training.strategy import describe_device
 
 LOADERS = {"mnist": load_mnist, "fashion": load_fashion_mnist}
 CLASSICAL = {
@@ -108,6 +109,7 @@ def run(
         **key,
         error=error(model, x_test, y_test),
         seconds=seconds if timed and not resumed else None,
+        device=describe_device(),
         curve=curve.points(),
     )
     checkpoint.delete()

@@ -11,7 +11,7 @@ from dnnuo_tf.guessing.graph import unit
 from dnnuo_tf.guessing.space import Space
 
 
-def _typical(
+def typical(
     space: Space,
     among: np.ndarray,
     count: int,
@@ -37,13 +37,11 @@ def _typical(
 
 def first_rows(space: Space, y: np.ndarray, count: int, seed: int) -> np.ndarray:
     """With no classes to tell apart yet, returns typical rows from all over."""
-    return _typical(space, np.flatnonzero(y < 0), count, seed)
+    return typical(space, np.flatnonzero(y < 0), count, seed)
 
 
 def next_rows(guess: Guess, count: int, seed: int) -> np.ndarray:
     """Returns typical rows, most of them from where two classes are close."""
     unlabeled = np.flatnonzero(guess.y < 0)
     second, best = np.partition(guess.probabilities[unlabeled], -2, axis=1)[:, -2:].T
-    return _typical(
-        guess.space, unlabeled, count, seed, (1 - best + second) ** 3 + 1e-4
-    )
+    return typical(guess.space, unlabeled, count, seed, (1 - best + second) ** 3 + 1e-4)

@@ -13,7 +13,7 @@ from PIL import Image
 from dnnuo_tf.data.readers.images import ImageFiles, read_image
 from dnnuo_tf.data.readers.text import as_text
 from dnnuo_tf.guessing.committee import Guess
-from dnnuo_tf.guessing.suggestions import next_rows
+from dnnuo_tf.guessing.suggestions import next_rows, typical
 from dnnuo_tf.inputs.encoder import is_strings
 from dnnuo_tf.reporting import charts
 from dnnuo_tf.serving import Classifier
@@ -72,7 +72,11 @@ def render_report(
         ]
 
     doubted = np.flatnonzero(guess.held_out & (best != guess.y))
-    unfamiliar = unlabeled[np.argsort(findings.familiarity[unlabeled])]
+    least = np.argsort(findings.familiarity[unlabeled])[
+        : max(len(unlabeled) // 25, _LISTED)
+    ]
+    unfamiliar = typical(guess.space, unlabeled[least], _LISTED, 0)
+    unfamiliar = unfamiliar[np.argsort(findings.familiarity[unfamiliar])]
     return _templates.get_template("report.html").render(
         whole_page=whole_page,
         summary=classifier.notes["summary"],

@@ -161,7 +161,7 @@ def test_a_timm_resnet_from_a_local_folder_stays_frozen_when_copied(tmp_path):
 
 
 def resnet18(path, images):
-    """The publisher's weights, under the network's definition written out in PyTorch."""
+    """The publisher's weights, in the network written out in PyTorch."""
     torch = pytest.importorskip("torch")
     weights, f = (
         pytest.importorskip("safetensors.torch").load_file(path),
