@@ -212,7 +212,7 @@ def match_labels(y: Any, classes: Sequence[Any]) -> np.ndarray:
     labels = read_labels(y)
     found = _numbered(labels, classes)
     strangers = Counter(labels[found == len(classes)])
-    _refuse_ambiguous(strangers, 0, np.sum(found >= 0))
+    _refuse_ambiguous(strangers, 0, int(np.sum(found >= 0)))
     if not (found >= 0).any():
         raise ValueError("No row has a label to compare with.")
     if not strangers:
@@ -307,7 +307,7 @@ class LabelRule:
 
     def has_label(self, y: np.ndarray) -> np.ndarray:
         """Checks `y`, and marks the rows of which any entry is known."""
-        return self.known(y).any(axis=tuple(range(1, y.ndim)))
+        return np.asarray(self.known(y).any(axis=tuple(range(1, y.ndim))))
 
     def check_variety(self, y: np.ndarray) -> None:
         """Checks that there is something to tell apart among labelled rows."""

@@ -99,7 +99,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         if is_strings(X):
             if reset:
                 for name in "feature_names_in_", "n_features_in_":
-                    vars(self).pop(name, None)
+                    self.__dict__.pop(name, None)
             return X
         is_table = not reset and isinstance(self.classifier_.encoder, Table)
         if isinstance(X, pd.DataFrame) and (reset or is_table):

@@ -20,14 +20,15 @@ def view_weights(x: np.ndarray, y: np.ndarray, views: list[np.ndarray]) -> np.nd
     """
     x = x.astype(float)
     products, spreads = [], []
-    for view in views:
-        part = x[:, view] - x[:, view].mean(axis=0)
+    for columns in views:
+        part = x[:, columns] - x[:, columns].mean(axis=0)
         spreads.append(np.sqrt(np.square(part).sum(axis=1).mean()) or 1)
         products.append(part @ part.T / spreads[-1] ** 2)
     ratios = np.r_[1, np.full(len(views) - 1, 0.5)]
     for view in range(1, len(views) if y.min() >= 0 else 0):
         evidence = -0.5 * (np.log(_RATIOS / 0.5) / 1.0) ** 2
-        for i, ratios[view] in enumerate(_RATIOS):
+        for i, ratio in enumerate(_RATIOS):
+            ratios[view] = ratio
             mixed = np.tensordot(ratios**2, products, 1) / np.sum(ratios**2)
             evidence[i] += _leave_one_out(mixed, y)
         ratios[view] = np.exp(softmax(evidence) @ np.log(_RATIOS))

@@ -144,7 +144,7 @@ class SemiSupervisedModel(keras.Model):
         super().compile(*args, **kwargs)
         self._not_decayed = tuple(not_decayed)
         if not_decayed:
-            optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+            optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
             optimizer.exclude_from_weight_decay(var_names=list(not_decayed))
         given = inspect.signature(super().compile).bind(*args, **kwargs).arguments
         self._compiled_with = lambda: given

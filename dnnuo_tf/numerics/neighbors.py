@@ -59,8 +59,10 @@ def neighbor_search(points: np.ndarray) -> Callable[[np.ndarray, int], Found]:
     probes = min(_PROBED_CELLS, len(cells))
 
     def search(queries: np.ndarray, k: int) -> Found:
-        distances = np.full((len(queries) * probes, k), np.inf, points.dtype)
-        rows = np.zeros(distances.shape, "int32")
+        distances: np.ndarray = np.full(
+            (len(queries) * probes, k), np.inf, points.dtype
+        )
+        rows: np.ndarray = np.zeros(distances.shape, "int32")
         visits = _groups(_exact(centres, queries, probes)[1].ravel(), len(cells))
         for cell, places in zip(cells, visits, strict=True):
             if (n := min(k, len(cell))) and len(places):

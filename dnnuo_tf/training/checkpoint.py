@@ -76,7 +76,7 @@ class Checkpoint(DataCallback):
                 f"{source} is damaged; delete it to start anew."
             ) from error
         # In format 1 a spectral target's anchors were rows; `fit` has made new ones.
-        target = getattr(self.model, "target", None)
+        target: Any = getattr(self.model, "target", None)
         outdated = source != self.path and isinstance(target, SpectralTarget)
         skipped = {id(variable) for variable in (target.variables if outdated else ())}
         for variable, value in zip(self._variables(), values, strict=True):

@@ -38,7 +38,8 @@ def fit_recipe(
         raise ValueError(
             f"`relabel` needs a `LadderNetwork`. Received: {type(model).__name__}"
         )
-    index, y = np.flatnonzero(lessons.y >= 0), lessons.y[lessons.y >= 0]
+    index = np.flatnonzero(lessons.y >= 0)
+    y: np.ndarray | None = lessons.y[index]
     loss, labels_at = "sparse_categorical_crossentropy", None
     if recipe.method in UNSUPERVISED:
         index, y, loss = np.arange(len(x)), None, "mse"

@@ -1,7 +1,6 @@
 """A whole run: from a data file to a measured model in a model folder."""
 
 import dataclasses
-import functools
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -120,18 +119,21 @@ def run(
         raise ValueError("Cross-validation needs two classes with two labels each.")
     checkpoints = [Checkpoint(out, resume, recipe, name) for name in _STAGES]
     stages = iter(checkpoints)
-    train = functools.partial(train_classifier, recipe=recipe, seed=seed, **options)
+    options |= {"recipe": recipe, "seed": seed}
 
     def train_aside(stage: str, x: Any, y: Any, **changes: Any) -> Classifier:
-        return train(x, y, callbacks=lambda: [progress(stage)], **changes)
+        return train_classifier(
+            x, y, callbacks=lambda: [progress(stage)], **options, **changes
+        )
 
-    classifier = train(
+    classifier = train_classifier(
         examples.x,
         labels,
         announce=lambda summary: announce(
             dataclasses.replace(summary, remarks=examples.remarks)
         ),
         callbacks=lambda: [next(stages), progress("Training")],
+        **options,
     )
     test = None
     if examples.test:
