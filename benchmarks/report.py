@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import records
-from benchmarks.estimators import BASELINES
+from benchmarks.estimators import BASELINES, TABLES, UNEVEN
 from benchmarks.paired import interval
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -90,18 +90,157 @@ def methods() -> str:
     )
 
 
-def estimators() -> str:
-    errors = pd.DataFrame(records.read("estimators")).drop(columns="seed")
-    means = errors.groupby("data", sort=False).mean()
-    ratios = means.div(means[BASELINES].min(axis=1), axis=0)
-    lines = [[name, *(f"{e:.1f}" for e in row)] for name, row in means.iterrows()]
-    lines.append(
+def _ratio(ours: pd.Series, theirs: pd.Series) -> str:
+    return f"**{np.exp(np.log(ours / theirs).mean()):.2f}**"
+
+
+def _each(values: pd.Series) -> str:
+    return ", ".join(f"{value:g}" for value in values)
+
+
+def _against_probe(runs: pd.DataFrame) -> str:
+    groups = runs.groupby("data", sort=False)
+    means = groups[["error", "probe"]].mean()
+    lines = [
         [
-            "**Ratio to the best baseline**",
-            *(f"{r:.2f}" for r in np.exp(np.log(ratios).mean())),
+            name,
+            _each(group.error),
+            f"{group.error.mean():.1f}",
+            f"{group.probe.mean():.1f}",
         ]
+        for name, group in groups
+    ]
+    lines.append(["**Ratio to the probe**", "", _ratio(means.error, means.probe), ""])
+    return markdown(["Data", "Error by seed, %", "Mean", "Probe"], lines)
+
+
+def few_labels() -> str:
+    return _against_probe(
+        pd.DataFrame(records.read("few_labels", published=False, options=""))
     )
-    return markdown(["Data", *means], lines)
+
+
+def published() -> str:
+    return _against_probe(
+        pd.DataFrame(records.read("few_labels", published=True, options=""))
+    )
+
+
+def suggestions() -> str:
+    return _against_probe(pd.DataFrame(records.read("suggestions")))
+
+
+def small() -> str:
+    lines = [
+        [
+            r["data"],
+            r["seed"],
+            *r["errors"].values(),
+            f"{r['weights']['encoder'] / r['weights']['small']:.0f}×",
+            f"{r['milliseconds']['encoder'] / r['milliseconds']['small']:.0f}×",
+        ]
+        for r in records.read("small")
+    ]
+    header = [
+        "Data",
+        "Seed",
+        "Encoder",
+        "`--small`",
+        "Without the DNNUO term",
+        "Fewer weights",
+        "Faster",
+    ]
+    return markdown(header, lines)
+
+
+def _mean_errors(runs: list[dict], field: str = "errors") -> pd.DataFrame:
+    errors = pd.DataFrame([r[field] for r in runs], [r["data"] for r in runs])
+    return errors.groupby(level=0, sort=False).mean()
+
+
+def _against_baselines(names) -> str:
+    runs = [r for r in records.read("estimators") if r["data"] in names]
+    plain, balanced = _mean_errors(runs), _mean_errors(runs, "balanced")
+    table = pd.DataFrame(
+        {
+            "Ours": plain["ours"],
+            "Best baseline": plain[BASELINES].min(axis=1),
+            "Balanced: ours": balanced["ours"],
+            'With `class_weight="balanced"`': balanced["ours, balanced"],
+            "Balanced: best baseline": balanced[BASELINES].min(axis=1),
+        }
+    )
+    ours, best, even_ours, even, even_best = (column for _, column in table.items())
+    lines = [[name, *(f"{e:.1f}" for e in row)] for name, row in table.iterrows()]
+    ratios = [
+        _ratio(ours, best),
+        "",
+        _ratio(even_ours, even_best),
+        _ratio(even, even_best),
+        "",
+    ]
+    return markdown(["Data", *table], [*lines, ["**Ratio to the best**", *ratios]])
+
+
+def tables() -> str:
+    return _against_baselines(TABLES)
+
+
+def uneven() -> str:
+    return _against_baselines(UNEVEN)
+
+
+def calibration() -> str:
+    runs = pd.DataFrame(
+        records.read("few_labels", published=False, options="")
+        + records.read("estimators")
+    )
+    sets = runs.groupby("data")[["calibration", "labels", "covered"]].mean()
+    lines = [
+        [
+            name,
+            len(part),
+            f"{part.calibration.mean():.1f}",
+            f"{part.calibration.max():.1f}",
+            f"{part.covered.mean():.0%}",
+        ]
+        for name, part in {
+            "All": sets,
+            "100 labels or more": sets[sets.labels >= 100],
+            "Fewer": sets[sets.labels < 100],
+        }.items()
+    ]
+    return markdown(
+        ["Sets", "How many", "Mean calibration error", "Worst", "Interval held"], lines
+    )
+
+
+def doubts() -> str:
+    runs = pd.DataFrame(records.read("doubts")).drop(columns="seed")
+    groups = runs.melt("data").dropna().groupby(["variable", "data"], sort=False)
+    return markdown(
+        ["To find", "Data", "AUROC by seed"],
+        [[*key, _each(g.value)] for key, g in groups],
+    )
+
+
+def _parts(name: str) -> str:
+    means = _mean_errors(records.read(name))
+    lines = [
+        [part, *(f"{e:.1f}" for e in errors), _ratio(errors, means.iloc[:, 0])]
+        for part, errors in means.items()
+    ]
+    return markdown(
+        ["Error, %", *(n.split("/")[-1] for n in means.index), "Ratio"], lines
+    )
+
+
+def networks() -> str:
+    return _parts("networks")
+
+
+def members() -> str:
+    return _parts("members")
 
 
 def _accuracy(record: dict) -> str:

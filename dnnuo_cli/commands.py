@@ -133,7 +133,7 @@ def train(
                 )
             )
             run = runs.run(
-                examples,
+                examples.numbered(),
                 out,
                 recipe=recipe,
                 backbone=runs.open_backbone(backbone, freeze),
@@ -187,7 +187,7 @@ def suggest(
             ignore=ignore or (),
             sheet=sheet,
             need_labels=None,
-        )
+        ).numbered()
         guesses = suggesting.suggest(
             examples.x, examples.y, count, seed, backbone, keep or ()
         )

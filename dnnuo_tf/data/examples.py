@@ -37,6 +37,12 @@ class Examples:
     cells: pd.DataFrame | None = None
     remarks: tuple[str, ...] = ()
 
+    def numbered(self) -> "Examples":
+        """Indexes a table by its row numbers in the file, which errors then name."""
+        if self.cells is None or not isinstance(self.x, pd.DataFrame):
+            return self
+        return dataclasses.replace(self, x=self.x.set_axis(self.cells.index))
+
     def places(self) -> pd.Series:
         """Returns each example's `row`, as a spreadsheet numbers it, or its `file`."""
         if isinstance(self.x, images.ImageFiles):
@@ -102,7 +108,9 @@ def read_examples(
             )
         pyarrow.default_memory_pool().release_unused()
         remarks = (*cells.remarks, *(f"Ignored the column {c!r}." for c in ignore))
-        examples = Examples(x, y, None, label, cells.frame, remarks)
+        examples = Examples(
+            x.reset_index(drop=True), y, None, label, cells.frame, remarks
+        )
         remedy = f"column {label!r} is empty"
     elif ignore or sheet:
         raise ValueError(f"{path} is not a table; leave out `ignore=` and `sheet=`.")

@@ -44,4 +44,4 @@ def read_for(
     """Reads a file or folder as a model needs it: its test part, if it has one."""
     label, reading = label or classifier.label_column, classifier.encoder.reading()
     examples = read_examples(path, label=label, **reading, **options)
-    return examples.test or examples
+    return examples.test or examples.numbered()

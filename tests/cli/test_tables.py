@@ -92,6 +92,10 @@ def test_what_was_understood_is_said_and_kept(dnnuo, table, tmp_path):
             "No column is usable",
         ),
         ("a,b\n1,2\n", "--label"),
+        (
+            "d,label\n2024-01-01,x\n2024-01-02,y\nsoon,x\n",
+            "row 4: 'soon' is not a date",
+        ),
         ("a,label\n1,x\n2,y\noops,x\n", "row 4: 'oops' is not a number.*--text-column"),
         ("a,label\n1,x\n2,y\n3,NA\n", "leave it empty"),
     ],

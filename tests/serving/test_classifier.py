@@ -192,3 +192,12 @@ def test_a_resizing_layer_leaves_no_export_in_training_mode(tmp_path, rng):
         classifier.predict_proba(images[:1]),
         atol=1e-4,
     )
+
+
+def test_a_stored_folder_with_every_kind_of_column_still_opens():
+    folder = ROOT / "tests/fixtures/folder_2"
+    table = pd.read_csv(folder / "answers.csv", dtype={"prediction": str})
+    answers = Classifier.load(folder).predict(table)
+    assert answers.prediction.tolist() == table.prediction.tolist()
+    for name in "confidence", "familiarity":
+        np.testing.assert_allclose(answers[name], table[name], atol=1e-4)

@@ -109,8 +109,9 @@ def test_another_tap_is_another_run(tmp_path):
         ),
     ],
 )
-def test_a_stored_checkpoint_still_resumes(name, changes, tmp_path):
-    shutil.copytree(ROOT / "tests/fixtures/checkpoints" / name, tmp_path / name)
+@pytest.mark.parametrize("stored", ["checkpoints", "checkpoints_2"])
+def test_a_stored_checkpoint_still_resumes(stored, name, changes, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures" / stored / name, tmp_path / name)
     recipe = dn.training.RECIPES[name].replace(epochs=2, **changes)
     checkpoint = Checkpoint(tmp_path / name)
     model = dn.training.train(recipe, X, Y, seed=0, callbacks=[checkpoint], verbose=0)
