@@ -39,7 +39,12 @@ def run(name: str, seed: int) -> None:
             signature = served.signatures[
                 "serving_default" if is_text else "serving_bytes"
             ]
-            weights[form] = int(sum(tf.size(v) for v in served.all_variables))
+            texts = getattr(classifier.encoder, "texts", ())
+            parts = [
+                classifier.model,
+                *(t.sentences.network for t in texts if t.sentences),
+            ]
+            weights[form] = sum(part.count_params() for part in parts)
             jobs[form] = lambda served=served, signature=signature: signature(request)
     milliseconds = {k: round(1e3 * s, 1) for k, s in interleave(jobs, 9).items()}
     records.append(

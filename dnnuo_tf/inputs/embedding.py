@@ -1,5 +1,7 @@
 """Runs a pretrained model over rows: in compiled batches, and each row only once."""
 
+import json
+import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,13 +18,28 @@ from dnnuo_tf.numerics.progress import listener
 _MIN_CACHED_WEIGHTS = 1_000_000
 _BATCH_VALUES = 1 << 19
 _STORED_ROWS = 1024
+_INCIDENTAL = ("name", "trainable", "seed")
 
 
-def fingerprint(model: keras.Model, probe: Any) -> bytes:
-    """Tells models apart: by their weights, and by all else through one answer."""
-    answer = keras.ops.convert_to_numpy(model(probe, training=False))
+def fingerprint(model: keras.Model) -> bytes:
+    """Tells models apart, by their weights and by their layers' plain settings."""
     weights = (w.numpy().tobytes() for w in model.weights)
-    return cache.digest(answer.tobytes(), *weights)
+    return cache.digest(json.dumps(_settings(model), default=str).encode(), *weights)
+
+
+def _settings(layer: keras.Layer) -> list:
+    if isinstance(layer, keras.Model):
+        parts = getattr(layer, "operations", layer.layers)
+        return [_settings(part) for part in parts]
+    config = layer.get_config()
+    return [
+        type(layer).__name__,
+        *(
+            v
+            for k, v in sorted(config.items())
+            if k not in _INCIDENTAL and not isinstance(v, dict)
+        ),
+    ]
 
 
 def compiled(model: keras.Model, xla: bool) -> Callable[[Any], np.ndarray]:
@@ -77,10 +94,7 @@ def embed(backbone: keras.Model, x: Any) -> np.ndarray:
     is_files = isinstance(x, ImageFiles)
     if backbone.count_params() < _MIN_CACHED_WEIGHTS and not is_files:
         return predict_rows(backbone, x)
-    probe = (
-        np.random.default_rng(0).integers(0, 256, (1, *x.shape[1:])).astype("float32")
-    )
-    model = fingerprint(backbone, probe)
+    model = fingerprint(backbone)
     contents = (
         (path.read_bytes() for path in x.paths)
         if is_files
@@ -89,7 +103,7 @@ def embed(backbone: keras.Model, x: Any) -> np.ndarray:
     keys = [cache.digest(model, content) for content in contents]
 
     def compute(missing: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        size = min(max(_BATCH_VALUES // probe.size, 8), 256, len(missing))
+        size = min(max(_BATCH_VALUES // math.prod(x.shape[1:]), 8), 256, len(missing))
         # XLA's convolutions are slower on a CPU than TensorFlow's own.
         in_kernels = sum(np.prod(w.shape) for w in backbone.weights if w.ndim > 3)
         worthwhile = (

@@ -60,10 +60,10 @@ class Sentences:
 
     @functools.cached_property
     def _fingerprint(self) -> bytes:
-        probe = self._tokens(["Café au lait, S'IL VOUS PLAÎT?"])
-        short = {name: tokens.numpy()[:, :16] for name, tokens in probe.items()}
-        length = str(self.embedder.preprocessor.sequence_length).encode()
-        return embedding.fingerprint(self.network, short) + length
+        probe = self._tokens(["Café au lait, S'IL VOUS PLAÎT?"])["token_ids"]
+        return cache.digest(
+            embedding.fingerprint(self.network), probe.numpy().tobytes()
+        )
 
     @functools.cached_property
     def _tokens_in_graph(self) -> Any:

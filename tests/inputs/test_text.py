@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,3 +85,15 @@ def test_the_cache_computes_each_row_once_and_stays_bounded(monkeypatch, tmp_pat
     (tmp_path / "rows.sqlite").write_bytes(b"damaged" * 100)
     with pytest.warns(dn.data.DataWarning, match="not cached"):
         embed(np.array([5]))
+
+
+def test_a_fingerprint_follows_weights_and_settings_but_not_names():
+    def make(scale, weight=1.0):
+        dense = keras.layers.Dense(
+            2, kernel_initializer=keras.initializers.Constant(weight)
+        )
+        stack = [keras.Input((3,)), keras.layers.Rescaling(scale), dense]
+        return embedding.fingerprint(keras.Sequential(stack))
+
+    assert make(1) == make(1)
+    assert len({make(1), make(2), make(1, 3.0)}) == 3

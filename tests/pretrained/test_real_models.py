@@ -13,7 +13,7 @@ from sklearn.datasets import load_sample_images
 
 import dnnuo_tf as dn
 from dnnuo_cli.commands import app
-from dnnuo_tf.inputs import presets
+from dnnuo_tf.inputs import embedding, presets
 from dnnuo_tf.inputs.backbone import feature_extractor
 from dnnuo_tf.inputs.sentences import Sentences
 from tests.helpers import messages, python
@@ -120,10 +120,14 @@ def photos(tmp_path_factory):
     return folder
 
 
-def test_photographs_from_a_folder_to_a_served_file(photos, tmp_path, capfd):
+def test_photographs_from_a_folder_to_a_served_file(
+    photos, tmp_path, capfd, monkeypatch
+):
     dnnuo("train", photos, "--out", tmp_path / "m", "--report", tmp_path / "r.html")
     assert (tmp_path / "r.html").read_text("utf-8").count("data:image") > 10
     capfd.readouterr()
+    # The reloaded model finds its rows in the cache.
+    monkeypatch.setattr(embedding, "compiled", None)
     dnnuo("predict", tmp_path / "m", photos / "unlabeled")
     answers = pd.read_csv(io.StringIO(capfd.readouterr().out))
     assert answers.prediction.tolist() == ["temple", "flower"] * 5
