@@ -113,7 +113,8 @@ def read_examples(
         )
         remedy = f"column {label!r} is empty"
     elif ignore or sheet:
-        raise ValueError(f"{path} is not a table; leave out `ignore=` and `sheet=`.")
+        given = "ignore" if ignore else "sheet"
+        raise ValueError(f"{path} is not a table; leave out `{given}=`.")
     elif path.is_dir() or path.suffix.lower() in images.IMAGE_SUFFIXES:
         examples = _read_images(path, image_shape, need_labels is not False)
         remedy = "put the labelled images in one folder a class"

@@ -13,9 +13,9 @@ def _cluster() -> dict[str, Any]:
 
 
 def most_steps_per_call() -> int:
-    """Returns the `steps_per_execution` to use; Keras's loop fails with replicas."""
+    """Returns the `steps_per_execution`; Keras needs 1 on PyTorch and with replicas."""
     if keras.config.backend() != "tensorflow":
-        return 50
+        return 1 if keras.config.backend() == "torch" else 50
     import tensorflow as tf
 
     return 1 if tf.distribute.get_strategy().num_replicas_in_sync > 1 else 50

@@ -5,6 +5,7 @@ import scipy.linalg
 from keras import layers
 
 import dnnuo_tf as dn
+from dnnuo_tf.training.strategy import most_steps_per_call
 from tests.helpers import array, blobs, fit
 
 X = blobs()[0]
@@ -12,7 +13,11 @@ X = blobs()[0]
 
 def converge(model, x, steps=1500, rate=0.02):
     schedule = dn.training.LateLinearDecay(rate, steps, 0.8)
-    model.compile(keras.optimizers.Adam(schedule), "mse", steps_per_execution=50)
+    model.compile(
+        keras.optimizers.Adam(schedule),
+        "mse",
+        steps_per_execution=most_steps_per_call(),
+    )
     model.fit(np.resize(x, (128 * steps, x.shape[1])), batch_size=128, verbose=0)
     return model
 
