@@ -22,16 +22,20 @@ from dnnuo_tf.inputs import Prepared
 
 # No default was chosen on these. Each is an R package's table, and its label.
 TABLES = {
-    "AER/HMDA": "deny",
-    "AER/HealthInsurance": "insurance",
-    "carData/Chile": "vote",
-    "carData/TitanicSurvival": "survived",
-    "ggplot2/diamonds": "cut",
-    "ISLR/OJ": "Purchase",
-    "ISLR/Wage": "jobclass",
-    "modeldata/lending_club": "Class",
-    "modeldata/wa_churn": "churn",
-    "openintro/email": "spam",
+    "AER/Medicaid1986": "program",
+    "AER/NMES1988": "insurance",
+    "carData/CES11": "abortion",
+    "Ecdat/Benefits": "ui",
+    "Ecdat/HI": "whi",
+    "Ecdat/Males": "union",
+    "mlmRev/Contraception": "use",
+    "mlmRev/guImmun": "immun",
+    "modeldata/taxi": "tip",
+    "mosaicData/SaratogaHouses": "centralAir",
+    "openintro/smoking": "smoke",
+    "openintro/yrbss": "gender",
+    "Stat2Data/Hawks": "Species",
+    "Stat2Data/SuicideChina": "Died",
 }
 # The classes to take, and the last one's size as a share of the first's.
 UNEVEN = {
@@ -123,13 +127,12 @@ def run(name: str, seed: int) -> None:
         return
     x, y, x_test, y_test = split(name, seed)
     model = dn.DNNUOClassifier(random_state=seed, backbone="none").fit(x, y)
-    even = dn.DNNUOClassifier(
-        random_state=seed, backbone="none", class_weight="balanced"
-    )
+    # This is what `class_weight="balanced"` does to the same network's probabilities.
+    even = model.predict_proba(x_test) / model.classifier_.findings.guess.shares
     answers = baseline_answers(x, y, x_test)
     answers |= {
         "ours": model.predict(x_test),
-        "ours, balanced": even.fit(x, y).predict(x_test),
+        "ours, balanced": even.argmax(axis=1),
     }
     records.append(
         "estimators",

@@ -8,8 +8,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import corpora, measures, records
-from dnnuo_cli.commands import app
-from dnnuo_tf.serving import Classifier
 
 
 def run(name: str, seed: int, published: bool, options: str) -> None:
@@ -19,19 +17,10 @@ def run(name: str, seed: int, published: bool, options: str) -> None:
     x, truth, x_test, y_test = corpora.load(name)
     x, y = corpora.published(name, x) if published else (x, corpora.few(truth, 5, seed))
     with tempfile.TemporaryDirectory() as folder:
-        data, out = corpora.write(x, y, Path(folder)), f"{folder}/model"
-        command = [
-            "train",
-            str(data),
-            "--out",
-            out,
-            "--seed",
-            str(seed),
-            *options.split(),
-        ]
-        if app(command, standalone_mode=False):
-            raise SystemExit(1)
-        found = measures.scores(Classifier.load(out), x_test, y_test)
+        data = corpora.write(x, y, Path(folder))
+        found = measures.scores(
+            measures.command(data, seed, *options.split()), x_test, y_test
+        )
     if not options:
         features, test_features = corpora.embeddings(x, x_test)
         found["probe"] = measures.probe_error(features, y, test_features, y_test)

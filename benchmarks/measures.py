@@ -1,11 +1,24 @@
-"""Scores that several benchmarks share."""
+"""The runs and scores that several benchmarks share."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import normalize
+
+from dnnuo_cli.commands import app
+from dnnuo_tf.serving import Classifier
+
+
+def command(data: Path, seed: int, *options: str) -> Classifier:
+    """Runs `dnnuo train`, with its model folder beside the data, and opens that."""
+    out = data.with_name("model")
+    arguments = ["train", data, "--out", out, "--seed", seed, *options]
+    if app([*map(str, arguments)], standalone_mode=False):
+        raise SystemExit(1)
+    return Classifier.load(out)
 
 
 def percent(share) -> float:

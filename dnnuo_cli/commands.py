@@ -119,7 +119,7 @@ def train(
         check_destination(out)
         if report:
             files.check_report_path(report, out)
-        with dn.training.distribution_scope():
+        with dn.training.distribution_scope(runs.is_large(recipe, backbone, freeze)):
             examples = (
                 dn.data.digits(seed=seed)
                 if data is None

@@ -10,6 +10,7 @@ from dnnuo_tf.estimators import (
 from dnnuo_tf.models import (
     DNNUO,
     Autoencoder,
+    Consistency,
     CoTraining,
     GenerativeStochasticNetwork,
     LadderNetwork,
@@ -25,6 +26,7 @@ __all__ = [
     "DNNUO",
     "Autoencoder",
     "CoTraining",
+    "Consistency",
     "DNNUOClassifier",
     "GenerativeStochasticNetwork",
     "LadderClassifier",

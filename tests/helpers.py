@@ -50,6 +50,12 @@ CLASSIFIERS = {
     "ladder": lambda: ladder(target=dn.layers.PCATarget(2), adversarial_weight=1.0),
     "supervised": lambda: dn.Supervised(backbone()),
     "pseudo_labeling": lambda: dn.PseudoLabeling(backbone(), ramp_steps=2),
+    "consistency": lambda: dn.Consistency(
+        backbone(),
+        noise(),
+        strong=keras.layers.Dropout(0.2),
+        target=dn.layers.PCATarget(2),
+    ),
     "co_training": lambda: dn.CoTraining([backbone(), backbone()], ramp_steps=2),
     "stacked_denoising": lambda: dn.StackedDenoising(backbone(), pretrain_epochs=1),
 }

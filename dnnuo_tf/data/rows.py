@@ -114,3 +114,11 @@ def view(x: Any, index: np.ndarray) -> Any:
     if x is None or len(index) == count_rows(x):
         return x
     return keras.tree.map_structure(lambda array: LazyRows(array, index), x)
+
+
+def stored(array: Any) -> tuple[Any, np.ndarray]:
+    """Returns the array that a plain selection looks into, and the rows it shows."""
+    if isinstance(array, LazyRows) and array.transform is np.asarray:
+        source, index = stored(array.source)
+        return source, index[array.index]
+    return array, np.arange(len(array))

@@ -23,6 +23,8 @@ _PRIOR_TRUST = {
     "neighbors": 4.0,
     "gaussians": 3.0,
     "clusters": 8.0,
+    "rules": 2.5,
+    "few columns": 2.0,
 }
 # These go astray where the classes overlap, which the held-out labels show.
 _NEED_CLEAR_CLASSES = ("neighbors", "gaussians", "clusters")

@@ -15,6 +15,7 @@ from dnnuo_tf.guessing.committee import guess
 from dnnuo_tf.guessing.graph import Graph, one_hot, unit, with_sample
 from dnnuo_tf.guessing.space import WIDE
 from dnnuo_tf.numerics.pca import Projection
+from dnnuo_tf.numerics.shares import evening_weights
 
 _MAX_GRAPH_ROWS = 100_000
 _MAX_VALUES = 1 << 27
@@ -41,6 +42,11 @@ def _by_graph(x: Any, y: np.ndarray) -> np.ndarray:
     return graph.settle(softmax(2 * votes / votes.std(), axis=1), known, shares, 20)
 
 
+def _is_uneven(x: Any, y: np.ndarray) -> bool:
+    labeled = with_sample(y, 0, 1000)
+    return evening_weights(rows.take(x, labeled), y[labeled], x) is not None
+
+
 def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.ndarray:
     """Returns `y` with guesses in place of some of its -1s.
 
@@ -50,10 +56,11 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
     Args:
         x: All rows, scaled as for the network.
         y: Class numbers, and -1 for an unlabelled row.
-        method: `"graph"` or `"committee"`.
+        method: `"graph"` or `"committee"`. The committee also takes any pool whose
+            classes are far less even than the labels', which the graph cannot.
         keep: The share of each class's guesses to keep, the surest first.
     """
-    if method == "committee":
+    if method == "committee" or (method == "graph" and _is_uneven(x, y)):
         found = guess(x, y, int(y.max()) + 1)
         return fill_in(y, found.rows, found.probabilities, keep)
     if method != "graph":
@@ -64,15 +71,16 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
     return fill_in(y, index, _by_graph(rows.view(x, index), y[index]), keep)
 
 
-def relabel(features: Callable, predict: Callable, x: Any, y: np.ndarray) -> np.ndarray:
+def relabel(read: Callable, x: Any, y: np.ndarray) -> np.ndarray:
     """Returns `y` with a network's predictions, put to a vote of their neighbours.
 
-    Rows are neighbours if their `features` are alike. A network that learned its own
-    predictions would only grow sure of its mistakes.
+    `read` returns some rows' predictions and their features, by which rows are
+    neighbours. A network that learned its own predictions would only grow sure of its
+    mistakes.
     """
     index = _sample(x, y)
-    sample = rows.view(x, index)
-    graph, votes = _graph(features(sample)), predict(sample)
+    votes, features = read(rows.view(x, index))
+    graph = _graph(features)
     for _ in range(4):
         votes = graph.walk @ votes
     return fill_in(y, index, votes)

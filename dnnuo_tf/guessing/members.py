@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
-from scipy.special import softmax
-from sklearn.ensemble import ExtraTreesClassifier
+from scipy.special import expit, softmax
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from dnnuo_tf.guessing.graph import normalize, one_hot
 from dnnuo_tf.guessing.space import Space
 
-_MAX_WIDTH_FOR_TREES = 300
 _QUADRATIC_AXES = 30
 
 
@@ -22,15 +21,28 @@ def votes(
 ) -> dict[str, np.ndarray]:
     """Returns each method's probabilities for every row.
 
-    `"labels"` learns from the labelled rows alone. The others start from it, and
-    take the classes to follow the neighbour graph or to be Gaussian.
+    `"labels"` learns from the labelled rows alone, and so do the two methods for
+    tables in which a few columns decide. The others start from it, and take the
+    classes to follow the neighbour graph or to be Gaussian.
     """
     known, graph = one_hot(y, n_classes), space.graph
     alone = [
         _linear(space, space.points, y, n_classes, weights),
         _kernel(space.points, known, weights),
     ]
-    if space.points.shape[1] <= _MAX_WIDTH_FOR_TREES:
+    by_column = {}
+    if space.columns is not None:
+        rules = RandomForestClassifier(
+            16,
+            max_features=0.7,
+            min_samples_leaf=2,
+            max_samples=min(int(np.sum(y >= 0)), 300),
+            random_state=0,
+        )
+        by_column = {
+            "rules": _fitted(rules, space.columns, y, n_classes, weights),
+            "few columns": _few_columns(np.clip(space.columns, -3, 3), known),
+        }
         trees = ExtraTreesClassifier(60, random_state=0)
         alone.append(
             normalize(_fitted(trees, space.points, y, n_classes, weights) ** 1.5)
@@ -47,6 +59,7 @@ def votes(
         "clusters": graph.settle(both, known, both.mean(axis=0), 3),
         "discriminant": _discriminant(space.scores, start, known),
         "gaussians": _gaussians(space.scores[:, :_QUADRATIC_AXES], start, known),
+        **by_column,
     }
 
 
@@ -84,6 +97,29 @@ def _kernel(x: np.ndarray, known: np.ndarray, weights: np.ndarray) -> np.ndarray
     return softmax(
         kernel @ (factors * np.float32(2 + 2 * np.log(known.shape[1]))), axis=1
     )
+
+
+def _few_columns(x: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Naive Bayes, with each column counted by the chance that it tells classes apart.
+
+    That chance is the posterior of a one-way analysis of variance under Zellner's
+    g-prior. Correlated columns share their count.
+    """
+    labeled = known.any(axis=1)
+    members, sizes = known[labeled], known.sum(axis=0)[:, None] + 1e-6
+    (n, n_classes), centre = members.shape, x[labeled].mean(axis=0)
+    means = members.T @ (x[labeled] - centre) / sizes
+    total = np.square(x[labeled] - centre).sum(axis=0)
+    between, g = (sizes * means**2).sum(axis=0), sizes.mean() / 2
+    explained = between / (total + 2) * g / (1 + g)
+    evidence = -(n_classes - 1) * np.log1p(g) - (n - 1) * np.log1p(-explained)
+    chances = expit(evidence / 2 - np.log(3))
+    sample = x[:: 1 + len(x) // 2000]
+    chances /= np.maximum(np.square(sample.T @ sample / len(sample)) @ chances, 1)
+    means *= g / (1 + g)
+    slopes = chances * means * (max(n - n_classes, 0) + 3) / (total - between + 2)
+    offsets = np.log(sizes[:, 0]) - (slopes * means).sum(axis=1) / 2
+    return softmax((x - centre) @ slopes.T + offsets, axis=1).astype("float32")
 
 
 def _memberships(votes: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from dnnuo_tf.numerics.pca import Projection
 WIDE = 50
 _MAX_WIDTH = 1024
 _AXES = 128
+_MAX_COLUMNS = 300
 
 
 def _centred(points: np.ndarray) -> np.ndarray:
@@ -28,6 +29,7 @@ class Space:
         scores: The same, centred.
         graph: Their neighbour graph.
         smoothed: The points, each drawn halfway toward its neighbours.
+        columns: The rows' own values, standardised, if they are few.
     """
 
     def __init__(self, x: Any) -> None:
@@ -47,3 +49,6 @@ class Space:
         self.graph = Graph(self.places)
         walk = self.graph.walk
         self.smoothed = _centred(self.points + walk @ (walk @ self.points))
+        self.columns = None
+        if width <= _MAX_COLUMNS:
+            self.columns = points / (points.std(axis=0) + np.float32(1e-6))

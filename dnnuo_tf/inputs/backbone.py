@@ -58,6 +58,15 @@ def _copied(backbone: keras.Model, seed: int | None) -> keras.Model:
     return copy
 
 
+def trainable_preset(preset: str, row_shape: tuple[int, ...]) -> keras.Model:
+    """Returns a feature extractor in which all but the normalisations can train."""
+    model = presets.new_image_encoder(preset, row_shape[0])
+    for layer in graph.walk(model).values():
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = False
+    return feature_extractor(model, row_shape, copy=False)
+
+
 def load_keras_file(path: str | Path) -> keras.Model:
     """Loads a `.keras` file in safe mode, which older formats would bypass."""
     if Path(path).suffix != ".keras" or not zipfile.is_zipfile(path):

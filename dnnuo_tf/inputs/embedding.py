@@ -92,7 +92,7 @@ def filled(array: Any, size: int) -> np.ndarray:
 def embed(backbone: keras.Model, x: Any) -> np.ndarray:
     """Returns a backbone's vector for each row of an array or of image files."""
     is_files = isinstance(x, ImageFiles)
-    if backbone.count_params() < _MIN_CACHED_WEIGHTS and not is_files:
+    if backbone.count_params() < (1 if is_files else _MIN_CACHED_WEIGHTS):
         return predict_rows(backbone, x)
     model = fingerprint(backbone)
     contents = (

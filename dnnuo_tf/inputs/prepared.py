@@ -15,6 +15,7 @@ from dnnuo_tf.data.readers.images import IMAGE_SUFFIXES, ImageFiles, image_shape
 from dnnuo_tf.inputs import presets
 from dnnuo_tf.inputs.array import Array
 from dnnuo_tf.inputs.backbone import feature_extractor, load_keras_file
+from dnnuo_tf.inputs.descriptors import Descriptor, descriptor_for
 from dnnuo_tf.inputs.embedding import embed
 from dnnuo_tf.inputs.encoder import Encoder, is_strings
 from dnnuo_tf.inputs.scaling import Block, Features, fit_scaling
@@ -34,11 +35,13 @@ class Prepared:
         x: The raw rows.
         encoder: From those to `encoded`.
         backbone: A pretrained model from `encoded` to `features`, if there is one.
+        descriptor: The one layer of `backbone`, if that is a fixed description.
     """
 
     x: Any
     encoder: Encoder
     backbone: keras.Model | None = None
+    descriptor: Descriptor | None = None
 
     @classmethod
     def of(
@@ -73,6 +76,21 @@ class Prepared:
             feature_extractor(model, encoder.row_shape, seed, copy=model is backbone),
         )
 
+    def described(self) -> Self:
+        """Returns raw images or signals with a descriptor, and all else as it is."""
+        is_raw = self.backbone is None and isinstance(self.encoder, Array)
+        if not is_raw or (layer := descriptor_for(self.encoded)) is None:
+            return self
+        inputs = keras.Input(self.encoder.row_shape, name="inputs")
+        backbone = keras.Model(inputs, layer(inputs), name="backbone")
+        return dataclasses.replace(self, backbone=backbone, descriptor=layer)
+
+    @property
+    def has_image_encoder(self) -> bool:
+        """Whether the rows are images that go through a pretrained model."""
+        is_pretrained = self.backbone is not None and self.descriptor is None
+        return is_pretrained and len(self.encoder.row_shape) == 3
+
     @functools.cached_property
     def encoded(self) -> Any:
         """What the served Keras model takes."""
@@ -95,19 +113,26 @@ class Prepared:
         return tuple(self.features.shape)
 
     @property
-    def vectors(self) -> list[slice]:
-        """Where in `features` each of a table's embeddings lies."""
-        blocks: list[Block] = getattr(self.encoder, "blocks", [])
+    def _blocks(self) -> list[Block]:
+        if self.descriptor:
+            return self.descriptor.blocks(self.encoder.row_shape)
+        return getattr(self.encoder, "blocks", [])
+
+    @property
+    def views(self) -> list[np.ndarray]:
+        """The columns of `features` that hold each vector, such as an embedding."""
+        blocks = self._blocks
         ends = np.cumsum([block.width for block in blocks])
         return [
-            slice(end - b.width, end)
+            np.arange(end - b.width, end)
             for b, end in zip(blocks, ends, strict=True)
             if b.width > 1
         ]
 
     def scaling(self, kind: str) -> Features:
-        fit = self.encoder.scaling if self.backbone is None else fit_scaling
-        return fit(self.features, kind)
+        if self.backbone is None:
+            return self.encoder.scaling(self.features, kind)
+        return fit_scaling(self.features, kind, self._blocks)
 
     def scaled(
         self, scaling: Features, as_images: bool = False
@@ -123,12 +148,12 @@ class Prepared:
             return scaler, rows.LazyRows(self.features, transform=scale)
         return scaler, scale(self.features)
 
-    def under(self, *heads: Any) -> keras.Model:
+    def under(self, *heads: Any, name: str = "classifier") -> keras.Model:
         """Returns the model from encoded rows, through any backbone, to `heads`."""
         inputs = x = keras.Input(self.encoder.row_shape, name="inputs")
         for layer in (self.backbone, *heads) if self.backbone else heads:
             x = layer(x)
-        return keras.Model(inputs, x, name="classifier")
+        return keras.Model(inputs, x, name=name)
 
 
 def _with_text_encoder(table: Table, backbone: Any) -> Table:

@@ -76,7 +76,14 @@ def load_text_encoder(preset: str) -> keras.Model:
 
 @functools.lru_cache(maxsize=1)
 def load_image_encoder(preset: str, side: int) -> keras.Model:
-    """Returns a frozen model from pixel values, 0 to 255, to one vector an image.
+    """Returns a `new_image_encoder`, frozen so that runs can share it."""
+    model = new_image_encoder(preset, side)
+    model.trainable = False
+    return model
+
+
+def new_image_encoder(preset: str, side: int) -> keras.Model:
+    """Returns a model from pixel values, 0 to 255, to one vector an image.
 
     DINOv2 takes any size, and gets about `side`, since scaling up adds only time.
     """
@@ -104,9 +111,7 @@ def load_image_encoder(preset: str, side: int) -> keras.Model:
         x = backbone({"images": x} if isinstance(backbone.input, dict) else x)
     # A transformer's first token stands for the image.
     x = x[:, 0] if len(x.shape) == 3 else keras.ops.mean(x, axis=(1, 2))
-    model = keras.Model(inputs, x, name="backbone")
-    model.trainable = False
-    return model
+    return keras.Model(inputs, x, name="backbone")
 
 
 def _model_type(preset: str) -> str:

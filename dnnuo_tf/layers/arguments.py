@@ -51,3 +51,9 @@ def row_shapes(shapes: Any) -> list[tuple]:
     found: list[tuple] = []
     keras.tree.map_shape_structure(lambda s: found.append(tuple(s[1:])), shapes)
     return found
+
+
+def momentum(value: float) -> float:
+    if non_negative("momentum", value) >= 1:
+        raise ValueError(f"`momentum` must be below 1. Received: momentum={value}")
+    return float(value)

@@ -79,7 +79,7 @@ class AuxiliaryHead(Objective):
         predicted = ops.matmul(vector, ops.cast(self.kernel, vector.dtype))
         target = ops.stop_gradient(ops.cast(target, self.variable_dtype))
         error = ops.cast(predicted, self.variable_dtype) + self.bias - target
-        self.add_cost(0.5 * ops.mean(ops.sum(ops.square(error), axis=-1)))
+        self.add_cost(0.5 * ops.sum(ops.square(error), axis=-1))
         return hidden
 
     def _pool(self, hidden: Any, mask: Any) -> Any:

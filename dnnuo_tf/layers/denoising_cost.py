@@ -19,5 +19,5 @@ class DenoisingCost(Objective):
 
     def call(self, inputs: Any) -> Any:
         reconstruction, clean = (ops.cast(x, self.variable_dtype) for x in inputs)
-        self.add_cost(ops.mean(ops.square(reconstruction - clean)))
+        self.add_cost(ops.square(reconstruction - clean))
         return inputs[0]

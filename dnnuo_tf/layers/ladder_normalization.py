@@ -22,8 +22,7 @@ class LadderNormalization(keras.layers.Layer):
             right after a few steps.
         epsilon: Added to the variance.
         synchronized: Whether batch statistics span the replicas of a
-            `tf.distribute` strategy. Keras then loses any loss that was added
-            earlier in the pass, so put such layers after this one.
+            `tf.distribute` strategy.
 
     Call arguments:
         inputs: Tensor of rank 2 or more.
@@ -47,9 +46,7 @@ class LadderNormalization(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
-        self.momentum = arguments.non_negative("momentum", momentum)
-        if momentum >= 1:
-            raise ValueError(f"`momentum` must be below 1. Received: {momentum=}")
+        self.momentum = arguments.momentum(momentum)
         self.epsilon = arguments.non_negative("epsilon", epsilon)
         self.synchronized = synchronized
         self.input_spec = keras.InputSpec(min_ndim=2)

@@ -14,30 +14,35 @@ from keras import ops
 
 from dnnuo_tf.layers.replicas import replica_id
 
+# TensorFlow keeps int32 arithmetic off a GPU, and PyTorch has no uint32 arithmetic.
+_UNSIGNED = keras.config.backend() == "tensorflow"
+_WORD, _POSITION = ("uint32", "int64") if _UNSIGNED else ("int32", "int32")
 
-def _fold(bits: Any, shift: int) -> Any:
-    # The mask makes the shift logical; not every backend has unsigned integers.
-    high = ops.bitwise_and(ops.right_shift(bits, shift), (1 << (32 - shift)) - 1)
-    return ops.bitwise_xor(bits, high)
+
+def _high(bits: Any, shift: int) -> Any:
+    """A logical shift to the right."""
+    high = ops.right_shift(bits, shift)
+    return high if _UNSIGNED else ops.bitwise_and(high, (1 << (32 - shift)) - 1)
 
 
 def _mix(bits: Any) -> Any:
-    """A permutation of int32, with the constants of Wellons's `lowbias32`."""
-    bits = _fold(bits, 16) * 0x7FEB352D
-    bits = _fold(bits, 15) * (0x846CA68B - (1 << 32))
-    return _fold(bits, 16)
+    """A permutation of 32 bits, with the constants of Wellons's `lowbias32`."""
+    for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B):
+        factor -= (factor >> 31 << 32) * (not _UNSIGNED)
+        bits = ops.bitwise_xor(bits, _high(bits, shift)) * factor
+    return ops.bitwise_xor(bits, _high(bits, 16))
 
 
 def uniform_like(x: Any, seed: keras.random.SeedGenerator) -> Any:
     """Returns float32 values of `x`'s shape, uniform on the open interval (-1, 1)."""
-    start, count = ops.unstack(ops.cast(seed.next(), "int32"))
-    offset = _mix(count + _mix(start))
-    key = _mix(start + _mix(offset + replica_id()))
-    position = ops.arange(math.prod(ops.shape(x)), dtype="int32")
+    state = ops.cast(seed.next(), _WORD) + ops.cast(replica_id(), _WORD) * 0x3C6EF372
+    start, count = ops.unstack(_mix(state))
+    offset, key = start + count, ops.bitwise_xor(start * 0x2545F491, count)
+    position = ops.cast(ops.arange(math.prod(ops.shape(x)), dtype=_POSITION), _WORD)
     bits = _mix(ops.bitwise_xor(_mix(position + offset), key))
     # Odd multiples of 2**-24 are exact in float32 and never reach ±1.
-    odd = ops.bitwise_or(ops.right_shift(bits, 7), 1)
-    return ops.reshape(ops.cast(odd, "float32") * 2.0**-24, ops.shape(x))
+    steps = ops.cast(_high(bits, 8), "float32") - 2.0**23
+    return ops.reshape((steps + 0.5) * 2.0**-23, ops.shape(x))
 
 
 def normal_like(x: Any, seed: keras.random.SeedGenerator) -> Any:

@@ -84,17 +84,22 @@ class Objective(keras.layers.Layer):
         # Targets keep their precision: bfloat16 cannot tell 1001 from 1002.
         super().__init__(**{"autocast": False, **kwargs})
         self._initial_weight = arguments.non_negative("weight", weight)
-        self._factor = self.add_weight(
-            name="weight",
-            shape=(),
-            initializer=keras.initializers.Constant(self._initial_weight),
-            trainable=False,
-            autocast=False,
-        )
+        self._factor = self.add_state("weight", (), self._initial_weight)
         self.term = LossTerm(name=self.name)
 
     def build(self, input_shape: Any) -> None:
         """Nothing depends on the shape, unless a subclass says so."""
+
+    def add_state(self, name: str, shape: tuple, value: float) -> keras.Variable:
+        """Adds an untrained weight of full precision, which replicas average."""
+        return self.add_weight(
+            name=name,
+            shape=shape,
+            initializer=keras.initializers.Constant(value),
+            trainable=False,
+            autocast=False,
+            aggregation="mean",
+        )
 
     @property
     def weight(self) -> float:
@@ -105,9 +110,12 @@ class Objective(keras.layers.Layer):
         self._factor.assign(arguments.non_negative("weight", value))
 
     def add_cost(self, cost: Any) -> None:
-        """Adds a scalar cost, already averaged over the batch."""
-        term = self._factor * ops.cast(cost, self.variable_dtype)
-        self.add_loss(replicas.mark_own(term))
+        """Adds the mean of `cost`, which has a value for each row or each entry."""
+        cost = ops.cast(cost, self.variable_dtype)
+        # A replica's share of a short last batch can be empty.
+        size = ops.maximum(ops.cast(ops.size(cost), cost.dtype), 1)
+        term = self._factor / size * ops.sum(cost)
+        replicas.add_loss(self, term)
         self.term.record(term)
 
     def compute_output_spec(self, inputs: Any, **kwargs: Any) -> keras.KerasTensor:

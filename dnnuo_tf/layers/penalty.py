@@ -16,7 +16,5 @@ class Penalty(Objective):
     def call(self, inputs: Any) -> Any:
         hidden, values = inputs
         values = ops.cast(values, self.variable_dtype)
-        self.add_cost(
-            ops.mean(ops.sum(values, axis=tuple(range(1, len(values.shape)))))
-        )
+        self.add_cost(ops.sum(values, axis=tuple(range(1, len(values.shape)))))
         return hidden

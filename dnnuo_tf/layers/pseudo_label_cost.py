@@ -34,14 +34,7 @@ class PseudoLabelCost(Objective):
         super().__init__(weight, **kwargs)
         self.sharpness = arguments.non_negative("sharpness", sharpness)
         self.ramp_steps = int(arguments.non_negative("ramp_steps", ramp_steps))
-        self.steps = self.add_weight(
-            name="steps",
-            shape=(),
-            initializer="zeros",
-            trainable=False,
-            autocast=False,
-            aggregation="mean",
-        )
+        self.steps = self.add_state("steps", (), 0.0)
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         # The floor keeps logarithms finite where a probability has underflowed.
@@ -55,7 +48,7 @@ class PseudoLabelCost(Objective):
             self.steps.assign(self.steps + 1)
         exponent = 1 + progress * (self.sharpness - 1)
         label = ops.stop_gradient(ops.softmax(exponent * guess))
-        self.add_cost(-progress * ops.mean(ops.sum(label * prediction, axis=-1)))
+        self.add_cost(-progress * ops.sum(label * prediction, axis=-1))
         return inputs[0]
 
     def settings(self) -> dict[str, Any]:

@@ -29,24 +29,19 @@ def mean_over_replicas(value: Any) -> Any:
     return context.all_reduce("MEAN", value) if context else value
 
 
-def mark_own(loss: Any) -> Any:
-    """Notes on a loss which replica computed it."""
-    if context := _context():
-        loss.replica_context = context
-    return loss
+def add_loss(layer: keras.Layer, loss: Any) -> None:
+    """Calls `layer.add_loss`, so that every replica keeps its own term.
 
-
-def is_own(loss: Any) -> bool:
-    """Whether a loss is not marked as another replica's."""
-    return getattr(loss, "replica_context", None) in (None, _context())
-
-
-def wait_for_all() -> None:
-    """Lets every replica reach this point of the trace before any goes on.
-
-    Replicas take turns, switching wherever a weight is assigned, and each
-    clears Keras's shared list of losses as it starts. So no loss may be added
-    before the first switch if another switch follows.
+    The replicas of one process share Keras's list of losses, and each clears it as
+    it starts. So all start before any adds its term, and all add theirs before any
+    reads the list. Each then sums all the terms, and so each term is given a share
+    of its value but all of its gradient, which only its own replica can see.
     """
-    if context := _context():
-        context.merge_call(lambda strategy: None)
+    if (context := _context()) is None:
+        layer.add_loss(loss)
+        return
+    value = keras.ops.stop_gradient(loss)
+    sharing = len(context.strategy.extended.worker_devices)
+    context.merge_call(lambda strategy: None)
+    layer.add_loss(loss - value + value / sharing)
+    context.merge_call(lambda strategy: None)

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -6,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.layers import Corruption, Mirror, arguments, noise, replicas
+from dnnuo_tf.layers import Corruption, Mirror, arguments, noise
 from dnnuo_tf.layers.mirror import check_mirrorable
 from dnnuo_tf.layers.penalty import Penalty
 from dnnuo_tf.models import graph
@@ -17,6 +18,15 @@ from dnnuo_tf.numerics.batches import predict_rows
 
 def _as_model(layers: Any) -> keras.Model:
     return layers if graph.is_graph(layers) else keras.Sequential(list(layers))
+
+
+def _pooling_in_float32(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+    """XLA has the second derivative of max pooling in no other precision."""
+    if graph.is_graph(layer):
+        layer = keras.Model(*graph.replay(layer, _pooling_in_float32))
+    elif hasattr(layer, "pool_size"):
+        layer = type(layer).from_config({**layer.get_config(), "dtype": "float32"})
+    return layer(*args, **kwargs)
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -88,6 +98,9 @@ class Autoencoder(SemiSupervisedModel):
     def _build_network(self, input_shape: Any) -> tuple:
         x = self._corrupt(keras.KerasTensor(input_shape), training=False)
         code = self.encoder(x)
+        if "contraction" in self.penalties:
+            twin = keras.Model(*graph.replay(self.encoder, _pooling_in_float32))
+            self._differentiable = lambda: functools.partial(twin, training=False)
         if self.decoder is not None:
             check_input_shape(tuple(input_shape), self.decoder(code).shape)
             return input_shape
@@ -133,16 +146,13 @@ class Autoencoder(SemiSupervisedModel):
         return code if code.shape[-1] == width else code[..., :width]
 
     def call(self, inputs: Any, training: bool = False) -> Any:
-        replicas.wait_for_all()
         x = self._corrupt(ops.cast(Batch.of(inputs).pool, self.compute_dtype), training)
         code = self.encoder(x, training=training)
         if training and "sparsity" in self.penalties:
             self.penalties["sparsity"]([code, ops.abs(code)])
         if training and "contraction" in self.penalties:
             direction = ops.cast(noise.normal_like(x, self._directions), x.dtype)
-            _, change = ops.jvp(
-                lambda x: self.encoder(x, training=False), (x,), (direction,)
-            )
+            _, change = ops.jvp(self._differentiable(), (x,), (direction,))
             self.penalties["contraction"]([code, ops.square(change)])
         return self._decode(code, training)
 

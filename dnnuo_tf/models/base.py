@@ -12,8 +12,8 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.data.batches import checks
 from dnnuo_tf.data.batches.fit_data import FitData, PartlyLabeled, shapes_of
 from dnnuo_tf.data.labels import LabelRule
-from dnnuo_tf.layers import replicas
 from dnnuo_tf.layers.objective import FiniteSteps, LossTerm
+from dnnuo_tf.models import devices, graph
 from dnnuo_tf.models.callbacks import DataCallback, RowOrder, StopOnNaN
 from dnnuo_tf.models.losses import by_entry, keep_gradient
 from dnnuo_tf.numerics.seeds import child_seed
@@ -48,22 +48,6 @@ class _Shapes:
     output: tuple
 
 
-@contextlib.contextmanager
-def _keeping_weights(model: keras.Model) -> Iterator[None]:
-    """On JAX, Keras drops the weights if the first step raises. This puts them back."""
-    on_jax = keras.config.backend() == "jax"
-    held = [(v, v.value) for v in model.variables] if on_jax else []
-    try:
-        yield
-    except BaseException:
-        for variable, value in held:
-            try:
-                variable.numpy()
-            except TypeError:
-                variable.assign(value)
-        raise
-
-
 class SemiSupervisedModel(keras.Model):
     """Base of the models. Keras's own `fit` trains it.
 
@@ -95,8 +79,12 @@ class SemiSupervisedModel(keras.Model):
         """Returns a plain Keras model of the clean path, which `export` writes."""
         raise NotImplementedError
 
-    def _prepare(self, data: FitData) -> None:
+    def _prepare(self, data: FitData, rule: LabelRule) -> None:
         """Learns from the data whatever must be known before training."""
+
+    def _own_callbacks(self, data: FitData) -> list[keras.callbacks.Callback]:
+        """Returns the callbacks that must run before the user's."""
+        return []
 
     def _prefers_xla(self) -> bool:
         """Whether XLA is the faster choice on a CPU too."""
@@ -104,6 +92,10 @@ class SemiSupervisedModel(keras.Model):
 
     def _child_seed(self, index: int) -> int | None:
         return child_seed(self.seed, index)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        graph.begin_step()
+        return super().__call__(*args, **kwargs)
 
     def build(self, input_shape: Any) -> None:
         self._accept(input_shape)
@@ -142,7 +134,7 @@ class SemiSupervisedModel(keras.Model):
                 Unlike the optimiser's own list, this one is saved with the model.
         """
         super().compile(*args, **kwargs)
-        self._not_decayed = tuple(not_decayed)
+        self._not_decayed, self._calls = tuple(not_decayed), devices.LongCalls()
         if not_decayed:
             optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
             optimizer.exclude_from_weight_decay(var_names=list(not_decayed))
@@ -154,7 +146,7 @@ class SemiSupervisedModel(keras.Model):
             and keras.config.backend() == "tensorflow"
             and self._prefers_xla()
             and not self.run_eagerly
-            and self.distribute_strategy.num_replicas_in_sync == 1
+            and devices.count_replicas(self) == 1
         ):
             self.jit_compile = True
 
@@ -172,7 +164,7 @@ class SemiSupervisedModel(keras.Model):
         if given.get("metrics") and arrays.has_gaps:
             metrics = [*given["metrics"], *(given.get("weighted_metrics") or ())]
             moved = {"metrics": None, "weighted_metrics": metrics}
-            with self._scope():
+            with devices.scope(self):
                 self.compile(**{**given, **moved, "optimizer": self.optimizer})
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
@@ -221,7 +213,8 @@ class SemiSupervisedModel(keras.Model):
                 validation_split if validation_data is None else 0.0,
                 batch_size=32 if batch_size is None else batch_size,
                 shuffle=shuffle,
-                fixed_size=self._needs_full_batches,
+                # A replica without a row would have no batch statistics.
+                fixed_size=self._needs_full_batches or devices.count_replicas(self) > 1,
             )
             validation_data = held_out or validation_data
             self._weigh_metrics(arrays)
@@ -245,23 +238,40 @@ class SemiSupervisedModel(keras.Model):
             validation_data = self._labeled_only(validation_data)[0][0]
 
         callbacks = keras.tree.flatten(callbacks or [])
-        with self._scope():
-            self._prepare(data)
+        with devices.scope(self):
+            self._prepare(data, rule)
             if not self.built:
                 self.build(data.shapes)
             for callback in callbacks:
                 if isinstance(callback, DataCallback):
                     callback.set_model(self)
                     initial_epoch = callback.before_fit(data, initial_epoch, epochs)
+        steps = 1
+        if (
+            data.stream is None
+            and not {"steps_per_epoch", "validation_steps"} & kwargs.keys()
+            and "steps_per_execution" not in self._compiled_with()
+        ):
+            steps = devices.steps_a_call(
+                self, callbacks, len(data.sampler or ()), epochs
+            )
         if data.sampler is not None:
             callbacks.append(RowOrder(data.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
-        with checks.plain_errors(rule), _keeping_weights(self):
+        with (
+            checks.plain_errors(rule),
+            devices.keeping_weights(self),
+            self._calls(self, steps),
+        ):
             return super().fit(
                 data.batches(rule),
                 epochs=epochs,
                 verbose=verbose,
-                callbacks=[StopOnNaN(self._finite_steps), *callbacks],
+                callbacks=[
+                    StopOnNaN(self._finite_steps),
+                    *self._own_callbacks(data),
+                    *callbacks,
+                ],
                 validation_data=validation_data,
                 shuffle=shuffle and isinstance(data.stream, keras.utils.PyDataset),
                 class_weight=class_weight,
@@ -284,15 +294,14 @@ class SemiSupervisedModel(keras.Model):
         The loss is the supervised one: unsupervised terms belong to training.
         """
         (x, y, sample_weight), rule = self._labeled_only(x, y, sample_weight)
-        with self._without_terms(), checks.plain_errors(rule), _keeping_weights(self):
+        with (
+            self._without_terms(),
+            checks.plain_errors(rule),
+            devices.keeping_weights(self),
+        ):
             return super().evaluate(
                 x, y, batch_size, verbose, sample_weight, *args, **kwargs
             )
-
-    @property
-    def losses(self) -> list:
-        # Replicas that wait for each other's statistics share Keras's list.
-        return [loss for loss in super().losses if replicas.is_own(loss)]
 
     def compute_loss(
         self,
@@ -334,7 +343,7 @@ class SemiSupervisedModel(keras.Model):
             checks.require_labels(self._label_rule(shapes_of(x), rows.to_numpy(y)), y)
 
     def _label_rule(self, input_shape: Any, y: Any) -> LabelRule:
-        with self._scope():
+        with devices.scope(self):
             return LabelRule.infer(self.loss, y, self._accept(input_shape).output)
 
     def _labeled_only(
@@ -354,12 +363,6 @@ class SemiSupervisedModel(keras.Model):
         self._weigh_metrics(arrays)
         return arrays.take(index), rule
 
-    def _scope(self) -> contextlib.AbstractContextManager:
-        """Weights made here belong to the strategy that the model was made under."""
-        if keras.config.backend() == "tensorflow":
-            return self.distribute_strategy.scope()
-        return contextlib.nullcontext()
-
     @contextlib.contextmanager
     def _without_terms(self) -> Iterator[None]:
         self._evaluating = True
@@ -378,6 +381,8 @@ class SemiSupervisedModel(keras.Model):
 
     def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
         """Exports `inference_model()`. The arguments are `keras.Model.export`'s."""
+        if (args[0] if args else kwargs.get("format")) in (None, "tf_saved_model"):
+            kwargs = devices.export_options() | kwargs
         self.inference_model().export(str(filepath), *args, **kwargs)
 
     def get_build_config(self) -> dict[str, Any] | None:

@@ -31,7 +31,7 @@ class DNNUO(TargetedModel, Supervised):
             a nested model is not unique. By default the first hidden dense
             layer, or else the output layer's input.
         weight: λ, one for all taps or one each. To change it later, assign to
-            `model.heads[i].weight`.
+            `model.heads[i].weight`. `None` makes no head.
         seed: Integer that makes the order of rows repeatable.
 
     Example:
@@ -49,7 +49,7 @@ class DNNUO(TargetedModel, Supervised):
         backbone: keras.Model,
         target: Any = "pca",
         taps: str | Sequence[str] | None = None,
-        weight: float | Sequence[float] = 1.0,
+        weight: float | Sequence[float] | None = 1.0,
         **kwargs: Any,
     ) -> None:
         target = PCATarget() if target == "pca" else target
@@ -59,13 +59,15 @@ class DNNUO(TargetedModel, Supervised):
             raise ValueError(f"`taps` must name distinct layers. Received: {taps=}")
         self.taps = names and [graph.find(backbone, name) for name in names]
         count = len(self.taps or [None])
-        weights = arguments.one_each("weight", weight, count, "tap")
+        weights = (
+            [] if weight is None else arguments.one_each("weight", weight, count, "tap")
+        )
         suffixes = [""] if count == 1 else [f"_{tap}" for tap in self.taps or ()]
         self.heads = [
             AuxiliaryHead(
                 w, name=f"auxiliary{s}".replace("/", "_"), dtype=self.dtype_policy
             )
-            for w, s in zip(weights, suffixes, strict=True)
+            for w, s in zip(weights, suffixes, strict=False)
         ]
         if backbone.built:
             self._accept(keras.tree.map_structure(lambda x: x.shape, _input(backbone)))
@@ -80,7 +82,7 @@ class DNNUO(TargetedModel, Supervised):
 
     def _build_network(self, input_shape: Any) -> tuple:
         output_shape = super()._build_network(input_shape)
-        self.taps = list(self.taps or [self._default_tap()])
+        self.taps = list(self.taps or [self._default_tap()]) if self.heads else []
         inputs, outputs, hidden = graph.tap(self.backbone, list(self.taps))
         for tap, h in zip(self.taps, hidden, strict=True):
             if not isinstance(h, keras.KerasTensor):
@@ -91,12 +93,15 @@ class DNNUO(TargetedModel, Supervised):
                     "would teach nothing. Tap a later layer, or unfreeze one."
                 )
         # Held in a closure, so that Keras saves the backbone's layers only once.
-        views = keras.Model(inputs, [outputs, hidden]), keras.Model(inputs, hidden)
+        views = (
+            keras.Model(inputs, [outputs, hidden]),
+            keras.Model(inputs, hidden or outputs),
+        )
         self._views = lambda: views
         return output_shape
 
     def _head_shapes(self) -> list[tuple]:
-        return [h.shape for h in self._views()[1].outputs]
+        return [h.shape for h in self._views()[0].outputs[1:]]
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         batch = Batch.of(inputs)
@@ -108,14 +113,17 @@ class DNNUO(TargetedModel, Supervised):
         else:
             hidden = graph.call_aside(up_to_taps, batch.unlabeled)
             outputs = self.backbone(batch.labeled, training=True)
-        targets = self._targets(batch)
-        for head, h in zip(self.heads, keras.tree.flatten(hidden), strict=True):
-            head([h, targets])
+        self._add_heads(hidden, batch)
         return outputs
+
+    def _add_heads(self, hidden: Any, batch: Batch) -> None:
+        targets = self._targets(batch) if self.heads else None
+        for head, h in zip(self.heads, keras.tree.flatten(hidden), strict=False):
+            head([h, targets])
 
     def get_config(self) -> dict[str, Any]:
         config = {
-            "taps": self.taps and list(self.taps),
+            "taps": list(self.taps) if self.taps else None,
             "weight": [head.get_config()["weight"] for head in self.heads],
         }
         return {**super().get_config(), **config}

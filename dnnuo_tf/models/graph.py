@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ _TRAINING_ONLY = (
     keras.layers.GaussianNoise,
     keras.layers.RandomFlip,
 )
+_step = threading.local()
 
 
 def is_graph(layer: keras.Layer) -> bool:
@@ -108,12 +110,25 @@ def tap(model: keras.Model, paths: list[str]) -> tuple[Any, Any, list[Any]]:
     return inputs, outputs, [tapped[path] for path in paths]
 
 
+def begin_step() -> None:
+    """Numbers the next passes aside from 1, so that a retraced step repeats."""
+    _step.passes = 0
+
+
 def call_aside(model: keras.Model, inputs: Any) -> Any:
-    """A training pass that leaves no trace: no moving statistics, no added losses."""
-    values = (
-        [variable.value for variable in variables]
-        for variables in (model.trainable_variables, model.non_trainable_variables)
-    )
+    """A training pass that leaves no trace: no moving statistics, no added losses.
+
+    Its noise differs from that of the step's own pass, and of any other aside.
+    """
+    _step.passes = number = getattr(_step, "passes", 0) + 1
+
+    def value(variable: keras.Variable) -> Any:
+        if variable.name != "seed_generator_state":
+            return variable.value
+        return variable.value + keras.ops.cast([7919 * number, 0], variable.dtype)
+
+    groups = model.trainable_variables, model.non_trainable_variables
+    values = ([*map(value, variables)] for variables in groups)
     return model.stateless_call(*values, inputs, training=True)[0]
 
 

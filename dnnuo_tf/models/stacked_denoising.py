@@ -3,6 +3,7 @@ from typing import Any
 import keras
 
 from dnnuo_tf.data.batches.fit_data import FitData
+from dnnuo_tf.data.labels import LabelRule
 from dnnuo_tf.layers import Corruption, arguments
 from dnnuo_tf.models import graph
 from dnnuo_tf.models.autoencoder import Autoencoder
@@ -44,7 +45,7 @@ class StackedDenoising(Supervised):
             name="pretrained", shape=(), initializer="zeros", trainable=False
         )
 
-    def _prepare(self, data: FitData) -> None:
+    def _prepare(self, data: FitData, rule: LabelRule) -> None:
         if self.pretrained.numpy():
             return
         stack = []

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 
 from dnnuo_tf.data.batches.fit_data import FitData
+from dnnuo_tf.data.labels import LabelRule
 from dnnuo_tf.layers import AuxiliaryHead
 from dnnuo_tf.layers.target import Target
 from dnnuo_tf.models.base import Batch, SemiSupervisedModel
@@ -54,7 +55,7 @@ class TargetedModel(SemiSupervisedModel):
             if not head.built:
                 head.build([shape, (None, *target_shape[1:])])
 
-    def _prepare(self, data: FitData) -> None:
+    def _prepare(self, data: FitData, rule: LabelRule) -> None:
         if (given := Batch.of(data.shapes).targets) is not None:
             if not self.heads:
                 raise ValueError(

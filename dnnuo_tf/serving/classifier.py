@@ -15,7 +15,6 @@ from dnnuo_tf.models.graph import in_inference
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.serving import formats, versions
 from dnnuo_tf.serving.folder import read_record, write_record
-from dnnuo_tf.serving.heads import Familiarity
 from dnnuo_tf.serving.saved_model import write_saved_model
 
 _FAMILIARITY = "familiarity.keras"
@@ -41,7 +40,7 @@ class Classifier:
     encoder: Encoder
     label_column: str | None = None
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
-    familiarity: Familiarity | None = None
+    familiarity: keras.Layer | None = None
     findings: Findings | None = dataclasses.field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:

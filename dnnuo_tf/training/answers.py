@@ -11,7 +11,7 @@ from dnnuo_tf.guessing.committee import Guess
 from dnnuo_tf.guessing.estimate import estimate
 from dnnuo_tf.guessing.findings import Findings
 from dnnuo_tf.numerics.batches import pieces, predict_rows
-from dnnuo_tf.serving.heads import Calibration, Familiarity
+from dnnuo_tf.serving.heads import Calibration
 from dnnuo_tf.training.recipes import Recipe
 
 
@@ -21,7 +21,7 @@ def calibrate(
     y: np.ndarray,
     guess: Guess,
     recipe: Recipe,
-    familiarity: Familiarity | None,
+    familiarity: keras.Layer | None,
     class_weights: np.ndarray,
 ) -> tuple[Calibration, Findings]:
     """A network that learned from the committee is made as sure as the committee is.

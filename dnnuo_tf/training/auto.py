@@ -4,15 +4,21 @@ import math
 
 import numpy as np
 
+from dnnuo_tf.guessing.graph import with_sample
+from dnnuo_tf.guessing.views import MAX_LABELS, first_view_suffices
+from dnnuo_tf.inputs import Prepared
+from dnnuo_tf.inputs.descriptors import EdgeHistograms
 from dnnuo_tf.training.methods import UNSUPERVISED
 from dnnuo_tf.training.recipes import RECIPES, Recipe
 
 AUTOMATIC = {
-    "auto": "DNNUO with its scaling, network, target and length chosen from the data",
-    "ladder-auto": "The same for a Ladder network",
+    "auto": "Chooses from the data: DNNUO, or a ladder for thousands of aligned images",
+    "ladder-auto": "The same, but always a ladder",
+    "fine-tune": "`auto`, and then its image encoder is trained too, by consistency",
 }
 
 _EPOCH_STEPS = 50
+_MIN_IMAGES_FOR_LADDER = 5000
 
 
 def list_recipes() -> dict[str, str]:
@@ -22,18 +28,56 @@ def list_recipes() -> dict[str, str]:
 
 
 def resolve_recipe(
-    recipe: str | Recipe, shape: tuple[int, ...], y: np.ndarray
+    recipe: str | Recipe,
+    shape: tuple[int, ...],
+    y: np.ndarray,
+    inputs: Prepared | None = None,
 ) -> Recipe:
-    """Returns the named recipe, for data of the given shape and class numbers."""
+    """Returns the named recipe, for data of the given shape and class numbers.
+
+    Given the `inputs` themselves, an automatic recipe can see that they are images.
+    """
     if isinstance(recipe, Recipe):
         return recipe
     if recipe in AUTOMATIC:
+        if inputs and recipe != "fine-tune" and _are_many_shapes(inputs, y):
+            return _image_ladder(shape[0])
         return _auto_recipe(recipe, shape, y)
     if recipe not in RECIPES:
         raise ValueError(
             f"There is no recipe {recipe!r}; choose from {', '.join(list_recipes())}."
         )
     return RECIPES[recipe]
+
+
+def _are_many_shapes(inputs: Prepared, y: np.ndarray) -> bool:
+    """Whether there are many raw images, whose class is in where their edges lie.
+
+    A ladder learns what best explains its input, and follows that over the labels.
+    """
+    if (
+        not isinstance(inputs.descriptor, EdgeHistograms)
+        or np.sum(y < 0) < _MIN_IMAGES_FOR_LADDER
+    ):
+        return False
+    index = with_sample(y, 0, MAX_LABELS)
+    return first_view_suffices(inputs.features[index], y[index], inputs.views)
+
+
+def _image_ladder(n_rows: int) -> Recipe:
+    """`ladder-best`, narrower and shorter, for values of unit variance."""
+    best = RECIPES["ladder-best"]
+    passes = math.ceil(n_rows / best.batch_size)
+    return best.replace(
+        description="A ladder on the edge histograms of many images",
+        options={"noise_std": [1, 0.3, 0.3, 0.3], "denoising_weights": [180, 0, 0, 0]},
+        network_options={"widths": (500, 250)},
+        guess="committee",
+        scaling="standard",
+        weighs_views=False,
+        weight_decay=0.1,
+        epochs=int(np.clip(12_000 // passes, 3, 60)),
+    )
 
 
 def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
@@ -74,4 +118,5 @@ def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
             "input_noise_std": noise,
         },
         target="pca",
+        tuning_epochs=int(name == "fine-tune"),
     )

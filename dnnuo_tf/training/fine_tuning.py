@@ -1,5 +1,6 @@
 """A pretrained backbone, trained a little more under its new head."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -7,35 +8,63 @@ import numpy as np
 
 from dnnuo_tf import layers, models
 from dnnuo_tf.data import rows
+from dnnuo_tf.guessing.findings import Findings
+from dnnuo_tf.guessing.hard_labels import fill_in
 from dnnuo_tf.inputs import Prepared
+from dnnuo_tf.inputs.backbone import trainable_preset
+from dnnuo_tf.numerics.seeds import child_seeds
+from dnnuo_tf.training import augmentations
 from dnnuo_tf.training.fitting import fit_recipe
 from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.recipes import Recipe
 
-_RECIPE = Recipe(learning_rate=2e-5, decay=0.5, epochs=2, batch_size=16)
+_SCHEDULE = Recipe(learning_rate=2e-5, decay=0.5, epochs=2, batch_size=16)
+
+
+def check_tunable(inputs: Prepared, recipe: Recipe) -> None:
+    if recipe.tuning_epochs and not inputs.has_image_encoder:
+        raise ValueError(
+            "This recipe trains a pretrained encoder of images, and this run has none."
+        )
 
 
 def fine_tune(
-    model: keras.Model,
     inputs: Prepared,
+    heads: Sequence[keras.Model],
+    recipe: Recipe,
+    findings: Findings,
     lessons: Lessons,
-    unsupervised: bool,
     **options: Any,
 ) -> None:
-    """Trains `model`, a backbone under a trained head, a little and as a whole.
+    """Trains the backbone and its trained `heads` a little more, as a whole.
 
-    The backbone's output keeps predicting the principal components of its first
-    features, which stops a few labels from erasing what it knew. Unless the recipe
-    is `unsupervised` in some part, only the labelled rows take part.
+    A frozen backbone is left alone, unless it is a preset that the recipe tunes. Its
+    output keeps predicting the principal components of its first features, which stops
+    a few labels from erasing what it knew.
     """
-    index = np.flatnonzero((lessons.y >= 0) | unsupervised)
-    features, target = inputs.features[index], layers.PCATarget()
-    target.adapt(features)
+    seed, y, features = options["seed"], lessons.y, inputs.features
+    if recipe.tuning_epochs and (preset := getattr(inputs.encoder, "preset", None)):
+        inputs.backbone = trainable_preset(preset, inputs.encoder.row_shape)
+    if inputs.backbone is None or not inputs.backbone.trainable_weights:
+        return
+    whole, schedule, model = inputs.under(*heads), _SCHEDULE, None
+    if recipe.tuning_epochs:
+        y = fill_in(y, findings.guess.rows, findings.guess.probabilities, keep=0.5)
+        schedule = schedule.replace(epochs=recipe.tuning_epochs)
+        changes = augmentations.for_photographs(child_seeds(seed))
+        model = models.Consistency(
+            whole, **changes, target_weight=0.3, taps="backbone", seed=seed
+        )
+    elif recipe.guesses:
+        y = findings.transduction  # The head's answers keep what it learned from.
+    index = np.flatnonzero((y >= 0) | recipe.uses_unlabeled)
+    target = layers.PCATarget()
+    target.adapt(features[index])
     fit_recipe(
-        _RECIPE,
+        schedule,
         rows.view(inputs.encoded, index),
-        Lessons(lessons.y[index], lessons.n_classes),
-        model=models.DNNUO(model, None, taps="backbone", seed=options["seed"]),
-        targets=target.transform(features),
+        Lessons(y[index], lessons.n_classes),
+        model=model or models.DNNUO(whole, None, taps="backbone", seed=seed),
+        targets=target.transform(features[index]),
         **options,
     )

@@ -9,13 +9,12 @@ import numpy as np
 from dnnuo_tf.data import rows
 from dnnuo_tf.data.batches.sampler import BatchSampler
 from dnnuo_tf.guessing.hard_labels import relabel
-from dnnuo_tf.models import LadderNetwork
+from dnnuo_tf.models import devices, graph
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import Recipe
 from dnnuo_tf.training.schedules import LateLinearDecay
-from dnnuo_tf.training.strategy import most_steps_per_call
 
 # Shorter runs end before XLA's compilation pays off.
 _MIN_STEPS_FOR_XLA = 2000
@@ -34,10 +33,6 @@ def fit_recipe(
 ) -> Any:
     """Trains the recipe's model, or else `model` on the recipe's schedule."""
     model = model or build_model(recipe, x.shape[1:], lessons.n_classes, seed)
-    if recipe.relabel and not isinstance(model, LadderNetwork):
-        raise ValueError(
-            f"`relabel` needs a `LadderNetwork`. Received: {type(model).__name__}"
-        )
     index = np.flatnonzero(lessons.y >= 0)
     y: np.ndarray | None = lessons.y[index]
     loss, labels_at = "sparse_categorical_crossentropy", None
@@ -46,8 +41,6 @@ def fit_recipe(
     elif lessons.soft:
         (index, y), loss = lessons.soft, "categorical_crossentropy"
     elif len(index) < len(x) and (recipe.relabel or lessons.guessed is not None):
-        if lessons.weights is not None:
-            raise ValueError("This recipe's guesses cannot take a `sample_weight`.")
         labels_at = functools.partial(_labels_at, recipe, model, x, lessons)
     sampler = BatchSampler(
         rows.view(x, index),
@@ -67,7 +60,7 @@ def fit_recipe(
             rate, epsilon=1e-8, weight_decay=recipe.weight_decay or None
         ),
         loss,
-        steps_per_execution=min(len(sampler), most_steps_per_call()),
+        steps_per_execution=min(len(sampler), devices.most_steps_a_call(model)),
         jit_compile="auto" if steps >= _MIN_STEPS_FOR_XLA else False,
         not_decayed=_NOT_DECAYED if recipe.weight_decay else (),
     )
@@ -77,10 +70,17 @@ def fit_recipe(
 
 def _labels_at(
     recipe: Recipe, model: Any, x: Any, lessons: Lessons, epoch: int
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Labels follow from the data and the weights, so a resumed run repeats them."""
     if epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1):
-        predict = functools.partial(predict_rows, model.inference_model())
-        return relabel(model.features, predict, x, lessons.y)
+        network, classes = model.inference_model(), lessons.n_classes
+        inputs, outputs, (hidden,) = graph.tap(network, [graph.last_hidden(network)])
+        both = keras.ops.append(outputs, keras.layers.Flatten()(hidden), axis=1)
+
+        def read(rows: Any) -> list[np.ndarray]:
+            return np.split(predict_rows(keras.Model(inputs, both), rows), [classes], 1)
+
+        return relabel(read, x, lessons.y), lessons.weights
     lasts = recipe.guess_epochs is None or epoch < recipe.guess_epochs
-    return lessons.guessed if lessons.guessed is not None and lasts else lessons.y
+    y = lessons.guessed if lessons.guessed is not None and lasts else lessons.y
+    return y, lessons.weights

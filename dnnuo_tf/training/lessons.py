@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from dnnuo_tf.guessing import hard_labels
-from dnnuo_tf.guessing.committee import Guess, guess
+from dnnuo_tf.guessing.committee import Guess
 from dnnuo_tf.guessing.graph import one_hot
+from dnnuo_tf.training.guesses import guess_rows
 from dnnuo_tf.training.recipes import Recipe
 
 _MAX_BOOST = 5
@@ -41,7 +42,7 @@ class Lessons:
         if recipe.guess == "graph":
             guessed = hard_labels.guess_labels(x, y, "graph", recipe.guess_share)
             return dataclasses.replace(self, guessed=guessed)
-        made = made or guess(x, y, self.n_classes, self.weights)
+        made = made or guess_rows(x, y, self.n_classes, self.weights)[0]
         labeled = made.y >= 0
         if labeled.sum() < np.sum(y >= 0):
             return self  # The network has more labels than the committee could take.

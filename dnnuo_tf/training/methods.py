@@ -8,6 +8,7 @@ import keras
 
 from dnnuo_tf import layers, models
 from dnnuo_tf.numerics.seeds import child_seed, child_seeds
+from dnnuo_tf.training import augmentations
 from dnnuo_tf.training.networks import NETWORKS
 from dnnuo_tf.training.recipes import Recipe
 
@@ -17,6 +18,7 @@ UNSUPERVISED = {
     "gsn": models.GenerativeStochasticNetwork,
 }
 _WITH_BACKBONE = {
+    "consistency": models.Consistency,
     "dnnuo": models.DNNUO,
     "pseudo-labeling": models.PseudoLabeling,
     "stacked-denoising": models.StackedDenoising,
@@ -56,6 +58,8 @@ def build_model(
         )
         return UNSUPERVISED[method](network()[:-1], corruption=corruption, **options)
     backbone = keras.Sequential([keras.Input(row_shape), *network()])
+    if method == "consistency":
+        options = augmentations.for_rows(row_shape, seeds) | options
     return _WITH_BACKBONE[method](backbone, **options)
 
 

@@ -1,6 +1,7 @@
 """The papers' networks, as lists of layers that end in a softmax."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 from keras import layers
@@ -154,4 +155,32 @@ def small_cnn(n_classes: int, seed: int | None = None) -> list[keras.Layer]:
     return [*stack, layers.GlobalAveragePooling2D(name="pooled"), top]
 
 
-NETWORKS = {f.__name__: f for f in (mlp, conv_fc, conv_small, alexnet, small_cnn)}
+def quick_cnn(
+    n_classes: int, width: int = 16, seed: int | None = None
+) -> list[keras.Layer]:
+    """Normalised convolutions and a dense layer, for small images on a CPU.
+
+    Args:
+        n_classes: The size of the output.
+        width: The first convolution's filters; the later ones have twice as many.
+        seed: Integer that makes the initial weights repeatable.
+    """
+    seeds = child_seeds(seed)
+
+    def block(layer: type[keras.Layer], *args: Any) -> list[keras.Layer]:
+        return [
+            layer(*args, use_bias=False, **_kernel(seeds)),
+            layers.BatchNormalization(momentum=0.9, scale=False),
+            layers.ReLU(),
+        ]
+
+    stack = block(layers.Conv2D, width, 5, 2, "same")
+    stack += block(layers.Conv2D, 2 * width, 3, 2, "same")
+    stack += [*block(layers.Conv2D, 2 * width, 3), layers.Flatten()]
+    stack += block(layers.Dense, 128)
+    return [*stack, layers.Dense(n_classes, "softmax", **_kernel(seeds))]
+
+
+NETWORKS = {
+    f.__name__: f for f in (mlp, conv_fc, conv_small, alexnet, small_cnn, quick_cnn)
+}

@@ -27,7 +27,7 @@ class Recipe:
         guess: `"graph"` or `"committee"` to begin by guessing labels.
         guess_share: The share of each class's guesses to use, the surest first.
         guess_epochs: For how many epochs they count as labels; `None` for all.
-        relabel: The last share of training in which a ladder learns from its own
+        relabel: The last share of training in which the model learns from its own
             predictions, corrected before each epoch by those of similar rows.
         scaling: How inputs are scaled: `"range"` to [0, 1], or `"standard"`.
         image_size: `(height, width)` at which to read image files, if fixed.
@@ -37,6 +37,9 @@ class Recipe:
         epochs: Passes over all rows.
         batch_size: Labelled rows a step, and unlabelled ones too.
         min_epoch_steps: On small data, an epoch repeats passes up to this length.
+        tuning_epochs: Passes for which a pretrained image encoder is then trained too,
+            by `Consistency` from the surest guesses.
+        weighs_views: Whether held-out labels set how much each view of a row counts.
     """
 
     description: str = ""
@@ -58,6 +61,8 @@ class Recipe:
     epochs: int = 150
     batch_size: int = 100
     min_epoch_steps: int = 1
+    tuning_epochs: int = 0
+    weighs_views: bool = True
 
     def __post_init__(self) -> None:
         arguments.one_of("scaling", self.scaling, ("range", "standard"))
@@ -96,7 +101,7 @@ class Recipe:
 
     def labels_only(self) -> "Recipe":
         """Returns the same network and schedule without any unsupervised term."""
-        plain = self.replace(target=None, guess=None, relabel=0.0)
+        plain = self.replace(target=None, guess=None, relabel=0.0, tuning_epochs=0)
         if self.method != "ladder":
             return plain.replace(method="supervised", options={})
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}
@@ -105,7 +110,7 @@ class Recipe:
     def with_weight(self, weight: float) -> "Recipe":
         """Returns a copy with another λ; for a ladder, a multiple of its own."""
         weight = arguments.non_negative("weight", weight)
-        if self.method in ("dnnuo", "pseudo-labeling", "co-training"):
+        if self.method in ("dnnuo", "pseudo-labeling", "co-training", "consistency"):
             return self.replace(options={**self.options, "weight": weight})
         if self.method != "ladder" or not np.any(self.options.get("denoising_weights")):
             raise ValueError(
@@ -194,6 +199,9 @@ RECIPES: dict[str, Recipe] = {
             "adversarial_radius": 1.4,
         },
         network_options={"widths": (500, 250)},
+        guess="committee",
+        guess_share=1.0,
+        guess_epochs=4,
         decay=0.7,
         epochs=4,
     ),
@@ -249,6 +257,22 @@ RECIPES: dict[str, Recipe] = {
     "pseudo-labeling": _FEW_LABELS.replace(
         description="Self-training on gradually rounded predictions",
         method="pseudo-labeling",
+    ),
+    "consistency": _FEW_LABELS.replace(
+        description="Confident answers must survive strong augmentation (FreeMatch)",
+        method="consistency",
+    ),
+    "consistency-cnn": Recipe(
+        "The same from guessed labels, with a small CNN, for small images",
+        method="consistency",
+        network="quick_cnn",
+        guess="committee",
+        learning_rate=0.006,
+        weight_decay=0.05,
+        decay=0.8,
+        epochs=3,
+        batch_size=64,
+        min_epoch_steps=200,
     ),
     "co-training": _FEW_LABELS.replace(
         description="Two networks, each on half of the values, that teach each other",

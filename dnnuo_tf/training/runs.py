@@ -13,6 +13,7 @@ from dnnuo_tf.data.examples import Examples
 from dnnuo_tf.data.labels import Labels, encode_labels, match_labels
 from dnnuo_tf.guessing.folds import deal
 from dnnuo_tf.inputs.backbone import load_keras_file
+from dnnuo_tf.models.devices import export_options
 from dnnuo_tf.serving import Classifier
 from dnnuo_tf.training.auto import AUTOMATIC
 from dnnuo_tf.training.checkpoint import Checkpoint
@@ -93,6 +94,12 @@ def image_shape(recipe: str) -> tuple[int, ...] | None:
     return size and (*size, 3)
 
 
+def is_large(recipe: str, backbone: str, freeze: bool) -> bool:
+    """Whether a run trains a network on large images, which several GPUs speed up."""
+    tuned = recipe == "fine-tune" or (backbone.endswith(".keras") and not freeze)
+    return tuned or bool(image_shape(recipe))
+
+
 def run(
     examples: Examples,
     out: Path,
@@ -111,6 +118,7 @@ def run(
         progress: Takes a stage's name, and returns a callback that shows it.
         options: Those of `train_classifier`.
     """
+    export_options()  # A backend that cannot export is refused before it trains.
     started, labels = time.time(), encode_labels(examples.y)
     if examples.test:
         match_labels(examples.test.y, labels.classes)
@@ -140,7 +148,8 @@ def run(
         models = [classifier]
         # With a named recipe, or a network to train from pixels, this could take hours.
         tuned = getattr(options.get("backbone"), "trainable_weights", None)
-        if recipe in AUTOMATIC and not tuned and not options.get("small"):
+        is_short = not classifier.notes["recipe"]["relabel"] and recipe != "fine-tune"
+        if recipe in AUTOMATIC and is_short and not tuned and not options.get("small"):
             models.append(
                 train_aside(
                     "Labels only", examples.x, labels, adjust=Recipe.labels_only

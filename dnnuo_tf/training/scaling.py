@@ -8,6 +8,7 @@ import numpy as np
 from dnnuo_tf.guessing.graph import with_sample
 from dnnuo_tf.guessing.views import MAX_LABELS, view_weights
 from dnnuo_tf.inputs import Prepared
+from dnnuo_tf.inputs.descriptors import is_image
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.training.recipes import Recipe
 
@@ -15,7 +16,7 @@ from dnnuo_tf.training.recipes import Recipe
 def scale(inputs: Prepared, recipe: Recipe, y: np.ndarray) -> tuple[keras.Model, Any]:
     """Returns the model that scales the features, and its outputs."""
     layer = inputs.scaling(recipe.scaling)
-    if vectors := [np.arange(part.start, part.stop) for part in inputs.vectors]:
+    if recipe.weighs_views and (vectors := inputs.views):
         # Until two classes have labels, only the views' spreads can be compared.
         index = with_sample(y, MAX_LABELS * (y.max() < 1), MAX_LABELS)
         x = predict_rows(layer, inputs.features[index])
@@ -29,4 +30,5 @@ def scale(inputs: Prepared, recipe: Recipe, y: np.ndarray) -> tuple[keras.Model,
             ):
                 factors[view] = factor
             layer = layer.rescaled(factors[: len(layer.scale)])
-    return inputs.scaled(layer, as_images=recipe.network != "mlp")
+    augmented = recipe.method == "consistency" and is_image(inputs.shape[1:])
+    return inputs.scaled(layer, as_images=augmented or recipe.network != "mlp")

@@ -3,22 +3,16 @@
 import contextlib
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 import keras
 
+_NVIDIA_CARDS = Path("/dev/nvidiactl")
+
 
 def _cluster() -> dict[str, Any]:
     return json.loads(os.environ.get("TF_CONFIG") or "{}")
-
-
-def most_steps_per_call() -> int:
-    """Returns the `steps_per_execution`; Keras needs 1 on PyTorch and with replicas."""
-    if keras.config.backend() != "tensorflow":
-        return 1 if keras.config.backend() == "torch" else 50
-    import tensorflow as tf
-
-    return 1 if tf.distribute.get_strategy().num_replicas_in_sync > 1 else 50
 
 
 def is_chief() -> bool:
@@ -52,10 +46,14 @@ def multi_worker_strategy(**kwargs: Any) -> Any:
     return Strategy(**kwargs)
 
 
-def distribution_scope() -> contextlib.AbstractContextManager:
+def distribution_scope(large: bool = True) -> contextlib.AbstractContextManager:
     """Returns a scope for all workers in `TF_CONFIG`, or all visible GPUs.
 
     Call it before any other TensorFlow operation.
+
+    Args:
+        large: Whether a step is long enough to gain from several GPUs. If it is
+            not, they would mostly wait for each other, and one is used.
     """
     if keras.config.backend() != "tensorflow":
         return contextlib.nullcontext()
@@ -63,7 +61,7 @@ def distribution_scope() -> contextlib.AbstractContextManager:
 
     if sum(map(len, _cluster().get("cluster", {}).values())) > 1:
         return multi_worker_strategy().scope()
-    if len(tf.config.list_logical_devices("GPU")) > 1:
+    if large and len(tf.config.list_logical_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy().scope()
     return contextlib.nullcontext()
 
@@ -76,6 +74,9 @@ def describe_device() -> str:
 
         kind = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
         count = tf.distribute.get_strategy().num_replicas_in_sync
+        hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        if kind == "CPU" and _NVIDIA_CARDS.exists() and not hidden:
+            kind += " (TensorFlow cannot use the NVIDIA card; install the `gpu` extra)"
     elif backend == "jax":
         kind, count = keras.distribution.list_devices()[0].split(":")[0].upper(), 1
     else:

@@ -23,7 +23,7 @@ def check_has_teacher(inputs: Prepared) -> None:
     if isinstance(inputs.encoder, Table):
         has_one = any(column.sentences for column in inputs.encoder.texts)
     else:
-        has_one = inputs.backbone is not None and len(inputs.encoder.row_shape) == 3
+        has_one = inputs.has_image_encoder
     if not has_one:
         raise ValueError(
             "`small=` replaces a pretrained encoder of texts or images, and "

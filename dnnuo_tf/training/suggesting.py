@@ -28,7 +28,7 @@ def suggest(
 ) -> pd.DataFrame:
     """Returns the rows' present guesses, if there are any, indexed by position."""
     count = arguments.positive_integer("count", count)
-    inputs = Prepared.of(x, backbone, keep, seed)
+    inputs = Prepared.of(x, backbone, keep, seed).described()
     found = np.full(inputs.shape[0], None) if y is None else read_labels(y)
     rows.check_lengths(x=inputs.features, y=found)
     if not pd.isna(found).any():

@@ -41,6 +41,8 @@ class Summary:
                 f"There are {count:,} rows, but {len(labels.numbers):,} labels."
             )
         described = inputs.encoder.describe()
+        if inputs.descriptor:
+            described["each row"] += f": {inputs.descriptor.summary}"
         return cls(
             count, labels.classes, labels.counts.tolist(), described, describe_device()
         )

@@ -9,14 +9,13 @@ import numpy as np
 
 from dnnuo_tf.data import limits, rows
 from dnnuo_tf.data.labels import UNLABELED, LabelRule, encode_labels
-from dnnuo_tf.guessing.committee import guess
 from dnnuo_tf.inputs import Prepared
 from dnnuo_tf.serving import Classifier
-from dnnuo_tf.serving.heads import Familiarity
 from dnnuo_tf.training import answers, student
-from dnnuo_tf.training.auto import resolve_recipe
-from dnnuo_tf.training.fine_tuning import fine_tune
+from dnnuo_tf.training.auto import AUTOMATIC, resolve_recipe
+from dnnuo_tf.training.fine_tuning import check_tunable, fine_tune
 from dnnuo_tf.training.fitting import fit_recipe
+from dnnuo_tf.training.guesses import guess_rows
 from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import UNSUPERVISED
 from dnnuo_tf.training.recipes import Recipe
@@ -67,20 +66,24 @@ def train_classifier(
     y, n_classes = labels.numbers, len(labels.classes)
 
     inputs = Prepared.of(x, backbone, keep, seed)
+    if isinstance(recipe, str) and recipe in AUTOMATIC:
+        inputs = inputs.described()
     summary = Summary.of(labels, inputs)
     if small:
         student.check_has_teacher(inputs)
     announce(summary)
 
-    recipe = resolve_recipe(recipe, inputs.shape, y)
+    recipe = resolve_recipe(recipe, inputs.shape, y, inputs)
     recipe = adjust(recipe if epochs is None else recipe.replace(epochs=epochs))
     if recipe.method in UNSUPERVISED:
         raise ValueError(f"The method {recipe.method!r} does not give a classifier.")
+    check_tunable(inputs, recipe)
     scaler, scaled = scale(inputs, recipe, y)
 
-    guesses, targets = guess(scaled, y, n_classes, weights), None
-    familiarity = None if small else Familiarity.of(guesses)
+    guesses, familiarity = guess_rows(scaled, y, n_classes, weights)
+    targets = None
     if small:
+        familiarity = None
         inputs, recipe, targets = student.student(inputs, scaled)
         recipe = adjust(recipe if epochs is None else recipe.replace(epochs=epochs))
         scaler, scaled = scale(inputs, recipe, y)
@@ -100,18 +103,15 @@ def train_classifier(
         familiarity,
         labels.class_weights(class_weight, guesses.shares),
     )
-    if inputs.backbone is not None and inputs.backbone.trainable_weights:
-        # The head's own answers keep the guesses that it learned from.
-        taught = Lessons(findings.transduction if recipe.guesses else y, n_classes)
-        whole = inputs.under(scaler, head)
-        fine_tune(
-            whole,
-            inputs,
-            taught,
-            recipe.uses_unlabeled,
-            callbacks=callbacks(),
-            **options,
-        )
+    fine_tune(
+        inputs,
+        (scaler, head),
+        recipe,
+        findings,
+        lessons,
+        callbacks=callbacks(),
+        **options,
+    )
 
     notes = {
         "summary": dataclasses.asdict(summary),

@@ -4,7 +4,9 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dnnuo_tf.data import semi_supervised_dataset
+from dnnuo_tf.data import rows, semi_supervised_dataset
+from dnnuo_tf.data.batches.sampler import BatchSampler
+from dnnuo_tf.data.batches.tf_dataset import to_dataset
 
 
 def numbered(n):
@@ -93,3 +95,25 @@ def test_a_pool_streams_from_tfrecord_files(tmp_path):
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         semi_supervised_dataset(*arguments)
+
+
+@pytest.mark.parametrize("pool", [None, rows.LazyRows(numbered(60), np.arange(9, 50))])
+def test_batches_read_from_a_copy_are_the_same_and_need_python_once(pool, monkeypatch):
+    def batches(copy):
+        x, y = [numbered(11).astype(float), -numbered(11)], np.arange(11) % 3
+        sampler = BatchSampler(
+            x, y, pool and [pool, pool], 4, y + 1, seed=0, fixed_size=False
+        )
+        dataset, calls, gather = to_dataset(sampler, copy), [], sampler.gather
+        monkeypatch.setattr(sampler, "gather", lambda *a: calls.append(1) or gather(*a))
+        return list(dataset.as_numpy_iterator()), len(calls), dataset.element_spec
+
+    (slow, many, spec), (fast, once, same_spec) = batches(False), batches(True)
+    np.testing.assert_equal(fast, slow)
+    assert (many, once, spec) == (len(slow), 1, same_spec)
+
+
+def test_pool_weights_set_how_often_a_row_is_drawn():
+    sampler = BatchSampler(numbered(2), [0, 1], numbered(100), 10)
+    sampler.pool_weights = np.where(np.arange(100) < 5, 19, 1)
+    assert np.sum(epoch(to_dataset(sampler), "unlabeled") < 5) == 50

@@ -12,9 +12,16 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dnnuo_tf as dn
 from dnnuo_tf.inputs.backbone import feature_extractor
+from dnnuo_tf.training.auto import resolve_recipe
 from tests.helpers import blobs
 
 X, Y, TRUTH = blobs(60)
+# Tracing takes most of a fit's time, and grows with the number of levels.
+SHALLOW = resolve_recipe("ladder-auto", X.shape, Y).replace(
+    network_options={"widths": [32]},
+    options={"noise_std": [0.1, 0, 0], "denoising_weights": [0, 0, 0.1]},
+    epochs=1,
+)
 
 
 def quick(**options):
@@ -22,7 +29,7 @@ def quick(**options):
 
 
 @parametrize_with_checks(
-    [dn.DNNUOClassifier(epochs=1), dn.LadderClassifier(epochs=1)],
+    [dn.DNNUOClassifier(epochs=1), dn.LadderClassifier(recipe=SHALLOW)],
     expected_failed_checks=lambda _: {
         "check_classifiers_classes": "-1 means unlabelled",
         "check_sample_weight_equivalence_on_dense_data": "a copy is also a neighbour",

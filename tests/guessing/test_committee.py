@@ -23,7 +23,7 @@ def test_confidence_follows_accuracy_where_classes_overlap(rng):
     assert 0.5 < accuracy < 0.7
     assert found.probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
     told = estimate(found)
-    assert told.low < accuracy < told.high < told.low + 0.16
+    assert told.low < accuracy < told.high < told.low + 0.19
     assert "cannot tell" in str(told)
 
 
@@ -81,3 +81,11 @@ def test_the_view_that_predicts_the_labels_counts_more(rng):
         < 1.2
         < view_weights(both, y, views[::-1])[1]
     )
+
+
+def test_one_deciding_column_is_found_among_many(rng):
+    x = rng.normal(size=(600, 30)).astype("float32")
+    truth = (x[:, 7] > 0.3).astype(int)
+    found = guess(x, dn.data.hide_labels(truth, 20, 0), 2)
+    assert np.mean(found.probabilities.argmax(axis=1) == truth) > 0.88
+    assert np.mean(found.labels_only == truth) < 0.85

@@ -5,8 +5,8 @@ import scipy.linalg
 from keras import layers
 
 import dnnuo_tf as dn
-from dnnuo_tf.training.strategy import most_steps_per_call
-from tests.helpers import array, blobs, fit
+from dnnuo_tf.models.devices import most_steps_a_call
+from tests.helpers import JIT, array, blobs, fit
 
 X = blobs()[0]
 
@@ -16,7 +16,7 @@ def converge(model, x, steps=1500, rate=0.02):
     model.compile(
         keras.optimizers.Adam(schedule),
         "mse",
-        steps_per_execution=most_steps_per_call(),
+        steps_per_execution=most_steps_a_call(model),
     )
     model.fit(np.resize(x, (128 * steps, x.shape[1])), batch_size=128, verbose=0)
     return model
@@ -122,3 +122,13 @@ def test_a_chain_samples_a_mixture_and_fills_in_a_gap(rng):
     filled = model.sample(np.tile([-1.0, 0], (500, 1)), steps=30, known=[True, False])
     np.testing.assert_array_equal(filled[:, 0], -1)
     assert np.median(filled[:, 1]) == pytest.approx(-1, abs=0.15)
+
+
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+def test_contraction_through_max_pooling_compiles_in_mixed_precision(policy, rng):
+    keras.config.set_dtype_policy(policy)
+    encoder = [layers.Conv2D(2, 3, activation="tanh"), layers.MaxPooling2D(2)]
+    model = dn.Autoencoder(encoder, contraction=1.0)
+    model.compile("adam", jit_compile=JIT)
+    logs = model.fit(rng.random((8, 6, 6, 1), "float32"), verbose=0).history
+    assert 0 < logs["contraction"][0] < np.inf

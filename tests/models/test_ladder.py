@@ -4,6 +4,7 @@ import pytest
 from keras import layers
 
 import dnnuo_tf as dn
+from dnnuo_tf.numerics.shares import evening_weights
 from tests.helpers import EAGER, LOSS, assert_same_weights, blobs, fit, ladder
 
 X, Y, TRUTH = blobs()
@@ -153,3 +154,47 @@ def test_bad_encoders():
         dn.LadderNetwork([layers.Dropout(0.1), layers.Dense(2)])
     with pytest.raises(ValueError, match="must end"):
         dn.LadderNetwork([layers.Dense(2), layers.Flatten()])
+
+
+def uneven_pool(rng):
+    """95 to 5, with 10 labels each. The common class varies most along other axes."""
+    truth = rng.permutation(np.arange(1000) < 50).astype(int)
+    x = rng.normal(size=(1000, 6)) * [0.25, 1, 1, 0.3, 0.3, 0.3]
+    x[:, 0] += 2 * truth
+    return x.astype("float32"), dn.data.hide_labels(truth, 20, 0), truth
+
+
+def test_an_uneven_pool_is_not_split_evenly(rng):
+    (x, y, truth), model = uneven_pool(rng), ladder(seed=0)
+    fit(
+        model, x, y, keras.optimizers.Adam(0.02), compiled=True, epochs=8, batch_size=50
+    )
+    assert np.mean(model.predict_on_batch(x).argmax(axis=1) == truth) > 0.98
+
+
+@pytest.mark.tensorflow
+def test_an_uneven_stream_is_named_and_leaves_the_labelled_rows_statistics(rng):
+    (x, y, _), model = uneven_pool(rng), ladder(seed=0)
+    batches = dn.data.semi_supervised_dataset(x[y >= 0], y[y >= 0], x, 200, seed=0)
+    with pytest.warns(UserWarning, match="other shares"):
+        fit(model, batches.map(lambda x, y: (x, y)), None, keras.optimizers.Adam(0.05))
+    first = model.encoder[0]
+    expected = x[y >= 0].mean(axis=0) @ first.steps[0].kernel.numpy()
+    np.testing.assert_allclose(first.normalization.moving_mean, expected, atol=1e-4)
+
+
+def test_only_an_uneven_pool_is_reweighted(rng):
+    x, y, truth = uneven_pool(rng)
+    weights = evening_weights(x[y >= 0], y[y >= 0], x)
+    assert np.average(truth, weights=weights) == pytest.approx(0.5, abs=0.1)
+    assert evening_weights(X[:12], Y[:12], X) is None
+
+
+def test_a_regressor_reaches_targets_far_from_zero():
+    truth = 126 + 10 * X[:, :1]
+    y = np.where(np.arange(48)[:, None] < 30, truth, np.nan)
+    model = dn.LadderNetwork([layers.Dense(8, "relu"), layers.Dense(1)], 0.1, seed=0)
+    fit(model, X, y, keras.optimizers.Adam(0.03), "mse", True, epochs=60, batch_size=48)
+    assert np.abs(model.predict_on_batch(X) - truth).mean() < 2.5
+    with pytest.raises(ValueError, match="no activation"):
+        fit(dn.LadderNetwork([layers.Dense(1, "relu")]), X, y, loss="mse")

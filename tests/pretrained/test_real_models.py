@@ -153,6 +153,24 @@ def test_a_small_image_model_exports_to_other_runtimes(photos, tmp_path):
         )
 
 
+def test_fine_tuning_trains_a_copy_of_a_preset(photos, monkeypatch):
+    monkeypatch.setattr(presets, "_SIDES", (28, 28))
+    presets.load_image_encoder.cache_clear()
+    examples = dn.data.read_examples(photos)
+    model = dn.training.train_classifier(
+        examples.x, examples.y, "fine-tune", epochs=1, seed=0
+    )
+    frozen = presets.load_image_encoder(presets.IMAGE_DEFAULT, 28)
+    presets.load_image_encoder.cache_clear()
+    pairs = zip(model.model.get_layer("backbone").weights, frozen.weights, strict=True)
+    gaps = [np.abs(new.numpy() - old.numpy()).max() for new, old in pairs]
+    assert 0 < np.median(gaps) < 1e-3 and not frozen.trainable_weights
+    with pytest.raises(ValueError, match="this run has none"):
+        dn.training.train_classifier(
+            examples.x, examples.y, "fine-tune", backbone="none"
+        )
+
+
 def test_a_timm_resnet_from_a_local_folder_stays_frozen_when_copied(tmp_path):
     for name in "config.json", "model.safetensors":
         shutil.copy(hub.hf_hub_download("timm/resnet18.a1_in1k", name), tmp_path)

@@ -105,7 +105,7 @@ def test_relabelling_outvotes_stray_predictions_and_keeps_the_labels():
     y[0] = 2
 
     # The features show the clusters, and a twentieth of the answers stray.
-    labels = relabel(lambda rows: rows, lambda rows: np.eye(3)[stray], x, y)
+    labels = relabel(lambda rows: (np.eye(3)[stray], rows), x, y)
     np.testing.assert_array_equal(labels, np.r_[2, truth[1:]])
 
 
@@ -137,11 +137,20 @@ def test_guesses_come_first_and_relabelling_last_also_after_a_resume(tmp_path):
     assert_same_weights(resumed, unbroken, 0)
 
 
-def test_only_a_ladder_relabels_and_for_a_share_of_training():
+def test_any_classifier_relabels_for_a_share_of_training():
     with pytest.raises(ValueError, match="share, from 0 to 1"):
         RECIPES["ladder-best"].replace(relabel=6)
-    with pytest.raises(ValueError, match="`relabel` needs a `LadderNetwork`"):
-        train(narrow(RECIPES["supervised"]).replace(relabel=0.5), *blobs()[:2])
+    x, y, truth = blobs(120)
+    recipe = RECIPES["supervised"].replace(
+        network_options={"widths": [8]},
+        relabel=0.5,
+        min_epoch_steps=30,
+        learning_rate=0.02,
+    )
+    assert (
+        np.mean(train(recipe, x, y, seed=0, verbose=0)(x).numpy().argmax(1) == truth)
+        > 0.95
+    )
 
 
 def test_weight_decay_shrinks_kernels_alone():

@@ -51,6 +51,34 @@ draws = [d.numpy().ravel() for _ in range(2) for d in strategy.experimental_loca
 print(np.abs(np.corrcoef(draws) - np.eye(4)).max() < 0.05)
 """
 
+OWN_MODELS = """
+def own(synchronized):
+    inputs = keras.Input((6,))
+    h = dn.layers.AuxiliaryHead(name="head")([Dense(4)(inputs), inputs])
+    # Without synchronising, only statistics that reach no output equal one device's.
+    normalized = keras.layers.BatchNormalization(synchronized=synchronized)(h)
+    return keras.Model(inputs, Dense(3, "softmax")(normalized if synchronized else h + 0 * normalized))
+
+truth = blobs()[2]
+for synchronized in False, True:
+    results = []
+    for context in scope(), contextlib.nullcontext():
+        keras.utils.set_random_seed(0)
+        with context:
+            model = own(synchronized)
+            model.compile(keras.optimizers.SGD(0.1), LOSS)
+        logs = model.fit(x, truth, 16, verbose=0, shuffle=False).history
+        results.append([logs["loss"], logs["head"], *(w.numpy() for w in model.trainable_weights)])
+    for a, b in zip(*results):
+        np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-4)
+    print("equal")
+for data in (x[:33], truth[:33]), (tf.data.Dataset.from_tensor_slices((x[:33], truth[:33])).batch(32),):
+    with scope():
+        model = CLASSIFIERS["dnnuo"]()
+        model.compile("adam", LOSS)
+    print(np.isfinite(model.fit(*data, verbose=0).history["loss"][0]))
+"""
+
 DATA_PARALLEL = """
 import contextlib, keras
 assert len(keras.distribution.list_devices()) == 2
@@ -60,7 +88,12 @@ scope = keras.distribution.DataParallel().scope
 
 @pytest.mark.tensorflow
 def test_mirrored_replicas_match_one_device_and_have_their_own_rows_and_noise():
-    assert python(MIRRORED + COMPARE + REPLICAS).split() == ["equal"] * 3 + ["True"]
+    assert python(MIRRORED + COMPARE + REPLICAS + OWN_MODELS).split() == [
+        *["equal"] * 3,
+        "True",
+        *["equal"] * 2,
+        *["True"] * 2,
+    ]
 
 
 def test_data_parallel_on_jax_matches_one_device():

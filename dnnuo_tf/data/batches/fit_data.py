@@ -23,14 +23,14 @@ class FitData:
         sampler: Draws the rows that are in arrays, if any are.
         stream: The batches, if they do not all come from `sampler`.
         shapes: Those of a batch's inputs, or of its entries.
-        y_spec: A batch's labels, or their specification.
+        first: The first batch, or its specification.
         computed_targets: Whether the sampler's targets came from the model.
     """
 
     sampler: BatchSampler | None
     stream: Any
     shapes: Any
-    y_spec: Any
+    first: tuple
     computed_targets: bool = False
 
     @classmethod
@@ -51,8 +51,21 @@ class FitData:
         else:
             first = next(iter(batches))
         first = tuple(first) if isinstance(first, tuple | list) else (first,)
-        x, y, _ = keras.utils.unpack_x_y_sample_weight(first)
-        return cls(sampler, batches, shapes_of(x), y)
+        return cls(sampler, batches, shapes_of(first[0]), first)
+
+    @property
+    def y_spec(self) -> Any:
+        """A batch's labels, or their specification."""
+        return keras.utils.unpack_x_y_sample_weight(self.first)[1]
+
+    def some_labeled(self) -> tuple:
+        """Returns inputs and labels that are typical of the labelled batches."""
+        if self.sampler is not None:
+            return self.sampler.some_labeled(1000)
+        if hasattr(self.stream, "element_spec"):
+            self.first = next(iter(self.stream))
+        x, y, *_ = keras.tree.map_structure(rows.to_numpy, self.first)
+        return x["labeled"] if isinstance(x, dict) else x, y
 
     @property
     def pool(self) -> Any:
@@ -68,7 +81,7 @@ class FitData:
         if self.stream is not None:
             return self.stream
         if keras.config.backend() == "tensorflow":
-            return to_dataset(self.sampler)
+            return to_dataset(self.sampler, copy=True)
         return self.sampler
 
 

@@ -28,7 +28,9 @@ class BatchSampler(keras.utils.PyDataset):
     and no unlabelled rows, the last batch is short, as in plain Keras. An
     epoch makes several passes if one would take fewer than `min_steps` steps.
     `labels_at` takes an epoch, and returns labels for the pool's rows that replace
-    the labelled rows in that epoch: class numbers, and -1 for a row to leave out.
+    the labelled rows in that epoch: class numbers, with -1 for a row to leave out, and
+    any weights.
+    If `pool_weights` is set, an epoch draws each row of the pool in that proportion.
     """
 
     def __init__(
@@ -43,7 +45,7 @@ class BatchSampler(keras.utils.PyDataset):
         seed: int | None = None,
         fixed_size: bool = True,
         min_steps: int = 1,
-        labels_at: Callable[[int], np.ndarray] | None = None,
+        labels_at: Callable[[int], tuple] | None = None,
     ) -> None:
         super().__init__()
         self.batch_size = arguments.positive_integer("batch_size", batch_size)
@@ -68,8 +70,9 @@ class BatchSampler(keras.utils.PyDataset):
             itertools.count(),
         )
         self.labels_at = labels_at
+        self.pool_weights: np.ndarray | None = None
         self._key: tuple[int, int] | None = None
-        self._labeled = self.x_labeled, self.y
+        self._labeled = self.x_labeled, self.y, self.sample_weight
         self._order: tuple[Order, Order] | None = None
 
     def _check(self) -> None:
@@ -123,9 +126,13 @@ class BatchSampler(keras.utils.PyDataset):
         """Readies an epoch, whose order follows from `key`."""
         self._key = key
         if self.labels_at is not None:
-            y = self.labels_at(epoch)
+            y, weights = self.labels_at(epoch)
             index = np.flatnonzero(y >= 0)
-            self._labeled = rows.view(self.pool, index), y[index]
+            self._labeled = (
+                rows.view(self.pool, index),
+                y[index],
+                rows.take(weights, index),
+            )
 
     def end(self) -> None:
         """From now on, each epoch gets a new order."""
@@ -137,22 +144,28 @@ class BatchSampler(keras.utils.PyDataset):
 
     def _draw(self, rng: np.random.Generator) -> tuple[Order, Order]:
         """Draws the labelled and the pool's row numbers for an epoch."""
-        x, y = self._labeled
+        x, y, _ = self._labeled
         labeled = self._cycle(rows.count_rows(x), rng, y)
         if self.x_unlabeled is None:
             return labeled, labeled
-        return labeled, self._cycle(rows.count_rows(self.x_unlabeled), rng)
+        pool = np.arange(rows.count_rows(self.pool))
+        if self.pool_weights is not None:
+            ends = np.cumsum(self.pool_weights) / np.mean(self.pool_weights)
+            pool = np.searchsorted(ends[:-1], pool + rng.random())
+        return labeled, [pool[batch] for batch in self._cycle(len(pool), rng)]
 
-    def gather(self, labeled: np.ndarray, pooled: np.ndarray) -> tuple:
-        """Returns the batch of the given row numbers."""
-        x_labeled, y = self._labeled
+    def gather(
+        self, labeled: np.ndarray, pooled: np.ndarray, take: Callable = rows.take
+    ) -> tuple:
+        """Returns the batch of the given row numbers; `take` reads its inputs."""
+        x_labeled, y, weights = self._labeled
         parts = {
-            "labeled": rows.take(x_labeled, labeled),
-            "unlabeled": rows.take(self.x_unlabeled, pooled),
-            "targets": rows.take(self.targets, pooled),
+            "labeled": take(x_labeled, labeled),
+            "unlabeled": take(self.x_unlabeled, pooled),
+            "targets": take(self.targets, pooled),
         }
         x = {name: part for name, part in parts.items() if part is not None}
-        extras = (rows.take(a, labeled) for a in (y, self.sample_weight))
+        extras = (rows.take(a, labeled) for a in (y, weights))
         return (x, *(extra for extra in extras if extra is not None))
 
     def epochs(self, count: int | None = 1) -> Iterator[tuple]:
@@ -161,9 +174,21 @@ class BatchSampler(keras.utils.PyDataset):
         for _ in itertools.islice(itertools.count(), count):
             yield from map(self.gather, *self._draw(rng))
 
+    def whole_epoch(self, take: Callable) -> tuple:
+        """Returns the next epoch's batches, joined into one."""
+        labeled, pooled = map(np.concatenate, self._draw(self._generator()))
+        return self.gather(labeled, pooled, take)
+
+    def some_labeled(self, most: int) -> tuple:
+        """Returns inputs and labels from among this epoch's labelled rows."""
+        x, y, _ = self._labeled
+        index = np.sort(np.random.default_rng(0).permutation(rows.count_rows(x))[:most])
+        return rows.take(x, index), rows.take(y, index)
+
     def on_epoch_begin(self) -> None:
         self._order = None
 
     def __getitem__(self, index: int) -> tuple:
         self._order = self._order or self._draw(self._generator())
-        return self.gather(*(part[index] for part in self._order))
+        labeled, pooled = self._order
+        return self.gather(labeled[index], pooled[index])

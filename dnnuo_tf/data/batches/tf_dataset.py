@@ -1,5 +1,6 @@
 """Semi-supervised batches as a `tf.data.Dataset`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -7,6 +8,9 @@ import numpy as np
 
 from dnnuo_tf.data import rows
 from dnnuo_tf.data.batches.sampler import BatchSampler
+
+_MAX_COPIED_BYTES = 1 << 29
+_FIRST = np.zeros(1, int)
 
 
 def semi_supervised_dataset(
@@ -59,18 +63,70 @@ def semi_supervised_dataset(
     return _with_stream(sampler, x_unlabeled) if streamed else to_dataset(sampler)
 
 
+def _specs(batch: tuple, size: int | None) -> Any:
+    import tensorflow as tf
+
+    return tf.nest.map_structure(
+        lambda array: tf.TensorSpec((size, *array.shape[1:]), array.dtype),
+        _as_tuples(batch),
+    )
+
+
 def _from_generator(sampler: BatchSampler, epochs: int | None) -> Any:
     import tensorflow as tf
 
-    first = np.zeros(1, int)
     size = sampler.batch_size if sampler.fixed_size else None
-    signature = tf.nest.map_structure(
-        lambda array: tf.TensorSpec((size, *array.shape[1:]), array.dtype),
-        _as_tuples(sampler.gather(first, first)),
-    )
     return tf.data.Dataset.from_generator(
-        lambda: map(_as_tuples, sampler.epochs(epochs)), output_signature=signature
+        lambda: map(_as_tuples, sampler.epochs(epochs)),
+        output_signature=_specs(sampler.gather(_FIRST, _FIRST), size),
     )
+
+
+def _each_array(function: Callable) -> Callable:
+    """Returns a `take` that calls `function` on each array and the row numbers."""
+    return lambda x, index: (
+        None if x is None else keras.tree.map_structure(lambda a: function(a, index), x)
+    )
+
+
+def _from_tensors(sampler: BatchSampler) -> Any:
+    """Python draws an epoch's row numbers, and TensorFlow reads them from a copy.
+
+    Returns `None` unless all arrays are in memory, and small enough to copy.
+    """
+    import tensorflow as tf
+
+    sources = _as_tuples(
+        sampler.gather(_FIRST, _FIRST, _each_array(lambda a, _: rows.stored(a)[0]))
+    )[0]
+    distinct = {id(a): a for a in keras.tree.flatten(sources)}
+    in_memory = all(type(a) is np.ndarray for a in distinct.values())
+    if not in_memory or sum(a.nbytes for a in distinct.values()) > _MAX_COPIED_BYTES:
+        return None
+    with tf.device("CPU"):
+        held = {k: tf.constant(rows.take(a, slice(None))) for k, a in distinct.items()}
+    numbers = _each_array(lambda array, index: rows.stored(array)[1][index])
+    size = sampler.batch_size
+
+    def batches(*epoch: Any) -> Any:
+        def batch(step: Any) -> tuple:
+            def cut(whole: Any) -> Any:
+                part = whole[step * size : (step + 1) * size]
+                known = size if sampler.fixed_size else None
+                return tf.ensure_shape(part, (known, *whole.shape[1:]))
+
+            index, *rest = tf.nest.map_structure(cut, epoch)
+            x = tf.nest.map_structure(
+                lambda i, a: tf.gather(held[id(a)], i), index, sources
+            )
+            return (x, *rest)
+
+        return tf.data.Dataset.range(len(sampler)).map(batch)
+
+    return tf.data.Dataset.from_generator(
+        lambda: [_as_tuples(sampler.whole_epoch(numbers))],
+        output_signature=_specs(sampler.gather(_FIRST, _FIRST, numbers), None),
+    ).flat_map(batches)
 
 
 def _as_tuples(batch: tuple) -> tuple:
@@ -95,13 +151,14 @@ def _finish(dataset: Any, sampler: BatchSampler, streamed: bool) -> Any:
     return dataset
 
 
-def to_dataset(sampler: BatchSampler) -> Any:
-    """Wraps a sampler for tf.data."""
+def to_dataset(sampler: BatchSampler, copy: bool = False) -> Any:
+    """Wraps a sampler for tf.data; much faster if its arrays allow a `copy`."""
     import tensorflow as tf
 
     counted = tf.data.experimental.assert_cardinality(len(sampler))
-    dataset = _from_generator(sampler, epochs=1).apply(counted)
-    return _finish(dataset, sampler, streamed=False)
+    dataset = _from_tensors(sampler) if copy else None
+    dataset = _from_generator(sampler, epochs=1) if dataset is None else dataset
+    return _finish(dataset.apply(counted), sampler, streamed=False)
 
 
 def _with_stream(sampler: BatchSampler, stream: Any) -> Any:

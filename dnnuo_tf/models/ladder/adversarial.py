@@ -6,6 +6,7 @@ from typing import Any
 from keras import ops
 
 from dnnuo_tf.layers import Mirror
+from dnnuo_tf.layers.confidence_cost import likeliest
 from dnnuo_tf.models.ladder.encoder import EncoderLevel, State
 
 _NUDGE = 1e-2
@@ -24,8 +25,8 @@ class Adversary:
 
     def __call__(self, clean: list[State]) -> Any:
         scores = ops.cast(clean[-1].h, "float32")
-        best = ops.one_hot(ops.argmax(scores, -1), scores.shape[-1])
-        second = ops.one_hot(ops.argmax(scores - 2 * best, -1), scores.shape[-1])
+        best = likeliest(scores)
+        second = likeliest(scores - 2 * best)
         slope = None
         for (level, steps), state in zip(self.levels[::-1], clean[::-1], strict=False):
             if slope is None:

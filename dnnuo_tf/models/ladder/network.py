@@ -7,6 +7,8 @@ import numpy as np
 from keras import ops
 
 from dnnuo_tf.data import rows
+from dnnuo_tf.data.batches.fit_data import FitData
+from dnnuo_tf.data.labels import LabelRule
 from dnnuo_tf.layers import (
     AuxiliaryHead,
     Corruption,
@@ -20,6 +22,11 @@ from dnnuo_tf.models.base import Batch
 from dnnuo_tf.models.ladder.adversarial import Adversary
 from dnnuo_tf.models.ladder.decoder import DecoderLevel
 from dnnuo_tf.models.ladder.encoder import EncoderLevel, Path, State, group_into_levels
+from dnnuo_tf.models.ladder.labels import (
+    LabeledStatistics,
+    even_out_pool,
+    start_at_scale,
+)
 from dnnuo_tf.models.targeted import TargetedModel
 from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.numerics.seeds import child_seeds
@@ -186,12 +193,33 @@ class LadderNetwork(TargetedModel):
         )
         return shapes[-1]
 
+    def _prepare(self, data: FitData, rule: LabelRule) -> None:
+        super()._prepare(data, rule)
+        if data.y_spec is None:
+            return
+        if rule == LabelRule():
+            start_at_scale(self.encoder[-1], data.some_labeled()[1])
+        elif self._learns_from_pool(data):
+            even_out_pool(data, rule)
+
+    def _own_callbacks(self, data: FitData) -> list[keras.callbacks.Callback]:
+        if data.y_spec is None or not self._learns_from_pool(data):
+            return []
+        return [LabeledStatistics(self.encoder, self._infer, data)]
+
+    def _learns_from_pool(self, data: FitData) -> bool:
+        return self._uses_pool and Batch.of(data.shapes).unlabeled is not None
+
+    @property
+    def _uses_pool(self) -> bool:
+        return bool(self.costs or self.heads or self.adversarial)
+
     def call(self, inputs: Any, training: bool = False) -> Any:
         batch = Batch.of(inputs)
         self._check_shape(batch.labeled.shape)
         if not training:
             return self._infer(batch.labeled)[-1].h
-        if not (self.costs or self.heads or self.adversarial):
+        if not self._uses_pool:
             batch = Batch(batch.labeled)
 
         labeled, corrupted = self._corrupted_pass(batch)
@@ -216,17 +244,16 @@ class LadderNetwork(TargetedModel):
     def _clean_pass(self, x: Any) -> list[State]:
         return self._encode([Path(x, noisy=False, remembered=True)], training=True)[0]
 
-    def _infer(self, x: Any) -> list[State]:
-        """The clean pass with stored statistics."""
-        return self._encode([Path(x, noisy=False)], training=False)[0]
+    def _infer(self, x: Any, own_statistics: bool = False) -> list[State]:
+        """The clean pass, by default with the stored statistics."""
+        return self._encode([Path(x, noisy=False)], training=own_statistics)[0]
 
     def _add_optional_costs(
         self, batch: Batch, corrupted: list[State], clean: list[State]
     ) -> None:
         """Adds the terms that the paper's ladder does not have."""
         if self.adversarial:
-            moved = Path(self._adversary(clean), noisy=False)
-            prediction = self._encode([moved], training=True)[0][-1].h
+            prediction = self._infer(self._adversary(clean), own_statistics=True)[-1].h
             self.adversarial([prediction, clean[-1].h], training=True)
         for head in self.heads:
             head([corrupted[self.target_level].h, self._targets(batch)])
