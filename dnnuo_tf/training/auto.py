@@ -65,18 +65,18 @@ def _are_many_shapes(inputs: Prepared, y: np.ndarray) -> bool:
 
 
 def _image_ladder(n_rows: int) -> Recipe:
-    """`ladder-best`, narrower and shorter, for values of unit variance."""
+    """`ladder-best`, narrower and shorter."""
     best = RECIPES["ladder-best"]
     passes = math.ceil(n_rows / best.batch_size)
     return best.replace(
         description="A ladder on the edge histograms of many images",
-        options={"noise_std": [1, 0.3, 0.3, 0.3], "denoising_weights": [180, 0, 0, 0]},
+        options={"denoising_weights": [2000, 0, 0, 0]},
         network_options={"widths": (500, 250)},
         guess="committee",
         scaling="standard",
-        weighs_views=False,
+        spread=0.33,
         weight_decay=0.1,
-        epochs=int(np.clip(12_000 // passes, 3, 60)),
+        epochs=int(np.clip(9000 // passes, 3, 60)),
     )
 
 

@@ -39,7 +39,8 @@ class Recipe:
         min_epoch_steps: On small data, an epoch repeats passes up to this length.
         tuning_epochs: Passes for which a pretrained image encoder is then trained too,
             by `Consistency` from the surest guesses.
-        weighs_views: Whether held-out labels set how much each view of a row counts.
+        spread: A factor on all scaled values. Without one, held-out labels give each
+            view of a row its own.
     """
 
     description: str = ""
@@ -62,7 +63,7 @@ class Recipe:
     batch_size: int = 100
     min_epoch_steps: int = 1
     tuning_epochs: int = 0
-    weighs_views: bool = True
+    spread: float | None = None
 
     def __post_init__(self) -> None:
         arguments.one_of("scaling", self.scaling, ("range", "standard"))

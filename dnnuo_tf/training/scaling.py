@@ -16,7 +16,9 @@ from dnnuo_tf.training.recipes import Recipe
 def scale(inputs: Prepared, recipe: Recipe, y: np.ndarray) -> tuple[keras.Model, Any]:
     """Returns the model that scales the features, and its outputs."""
     layer = inputs.scaling(recipe.scaling)
-    if recipe.weighs_views and (vectors := inputs.views):
+    if recipe.spread:
+        layer = layer.rescaled(np.array(recipe.spread))
+    elif vectors := inputs.views:
         # Until two classes have labels, only the views' spreads can be compared.
         index = with_sample(y, MAX_LABELS * (y.max() < 1), MAX_LABELS)
         x = predict_rows(layer, inputs.features[index])
