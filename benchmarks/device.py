@@ -19,6 +19,7 @@ RECIPES = [
     "supervised",
     "dnnuo-pca",
     "pseudo-labeling",
+    "consistency",
     "ladder-paper",
     "ladder-best",
     "ladder-conv-small",

@@ -17,7 +17,7 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 
 import dnnuo_tf as dn
-from benchmarks import measures, records
+from benchmarks import corpora, measures, records
 from dnnuo_tf.inputs import Prepared
 
 # No default was chosen on these. Each is an R package's table, and its label.
@@ -60,6 +60,9 @@ def load(name: str) -> tuple:
             .dropna(subset=TABLES[name])
         )
         return table, pd.factorize(table.pop(TABLES[name]))[0]
+    if name in corpora.IMAGES:
+        paths, labels, test_paths, _ = corpora.load(name)
+        return corpora.embeddings(paths, test_paths)[0], pd.factorize(labels)[0]
     source = name.split()[0].rstrip(",")
     if source in ("mnist", "fashion"):
         x, y = (

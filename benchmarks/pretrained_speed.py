@@ -77,8 +77,8 @@ def command():
                 assert not status
                 seconds[f"{name} {count:,} rows"] = time.perf_counter() - start
                 memory[f"{name} {count:,} rows"] = usage.ru_maxrss / 1024
-    report("Command line, Banking77", seconds)
-    report("Command line, Banking77, peak memory", memory, "MB")
+    report("Command line, Banking77", seconds, compared=False)
+    report("Command line, Banking77, peak memory", memory, "MB", compared=False)
 
 
 def _cpu_seconds(job) -> float:
@@ -98,6 +98,7 @@ def auto():
         "10,003 × 384, 77 classes",
         {k: _cpu_seconds(job) for k, job in jobs.items()},
         "CPU s",
+        compared=False,
     )
     rng, seconds = np.random.default_rng(0), {}
     for rows, classes in (2500, 100), (25_000, 100), (10_000, 100), (10_000, 1000):
@@ -109,7 +110,7 @@ def auto():
         seconds[f"{rows:,} rows, {classes:,} classes"] = _cpu_seconds(
             lambda x=x, y=y: dn.DNNUOClassifier(random_state=0).fit(x, y)
         )
-    report("Fit on 384 values, 3 labels a class", seconds, "CPU s")
+    report("Fit on 384 values, 3 labels a class", seconds, "CPU s", compared=False)
 
 
 if __name__ == "__main__":

@@ -323,16 +323,58 @@ def invariance() -> str:
     return markdown(["Model", "Denoising error", "Invariance", "Live top units"], lines)
 
 
-def speed() -> str:
+def comparisons() -> str:
+    lines = []
+    for r in records.read("speed", compared=True):
+        (yardstick, first), *others = r["values"].items()
+        lines += [
+            [
+                r["work"] * (i == 0),
+                f"{name}: {value:g} {r['unit']}",
+                f"{yardstick}: {first:g}",
+                f"**{value / first:.2f}**",
+            ]
+            for i, (name, value) in enumerate(others)
+        ]
+    return markdown(["Work", "Measured", "Against", "Ratio"], lines)
+
+
+def times() -> str:
+    lines = [
+        [r["work"] * (i == 0), name, f"{value:g} {r['unit']}"]
+        for r in records.read("speed", compared=False)
+        for i, (name, value) in enumerate(r["values"].items())
+    ]
+    return markdown(["Work", "Case", "Measured"], lines)
+
+
+def raw() -> str:
+    groups = pd.DataFrame(records.read("raw")).groupby("data")
     lines = [
         [
-            r["work"],
-            "; ".join(f"{name}: **{value:g}**" for name, value in r["values"].items()),
-            r["unit"],
+            name,
+            g.labels.max(),
+            _each(g.error),
+            f"{g.error.mean():.2f}",
+            f"{g.cpu_seconds.mean():.0f}",
         ]
-        for r in records.read("speed")
+        for name, g in groups
     ]
-    return markdown(["Work", "Measured", "Unit"], lines)
+    return markdown(
+        ["Data", "Labels", "Error by seed, %", "Mean", "CPU seconds"], lines
+    )
+
+
+def uneven_ladders() -> str:
+    runs = records.read("uneven_ladders")
+    lines = [[r["data"], r["seed"], *r["errors"].values()] for r in runs]
+    return markdown(["Data", "Seed", *runs[0]["errors"]], lines)
+
+
+def intervals() -> str:
+    (r,) = records.read("intervals")
+    header = ["Simulated data sets", "Interval held, %", "Estimate less truth, points"]
+    return markdown(header, [[r["draws"], r["covered"], r["bias"]]])
 
 
 def draw_curves() -> None:

@@ -20,6 +20,9 @@ from sklearn.decomposition import IncrementalPCA
 import dnnuo_tf as dn
 from benchmarks.plain_ladder import PlainLadder
 from benchmarks.timing import interleave, report
+from dnnuo_tf.data.batches.sampler import BatchSampler
+from dnnuo_tf.data.batches.tf_dataset import to_dataset
+from dnnuo_tf.data.rows import view
 
 LOSS = "sparse_categorical_crossentropy"
 PAPER = (784, 1000, 500, 250, 250, 250, 10)
@@ -108,6 +111,28 @@ def backbone_steps():
         report(f"Step, {name}, {2 * size} rows", interleave(jobs, 7), "ms", 1e3 / steps)
 
 
+def pipeline():
+    x = RNG.random((60_000, 784), "float32")
+    sampler = BatchSampler(view(x, np.arange(100)), np.arange(100) % 10, x, 200)
+
+    @tf.function
+    def drain(batches):
+        total = 0.0
+        for batch, _ in batches:
+            total += batch["labeled"][0, 0] + batch["unlabeled"][0, 0]
+        return total
+
+    jobs = {
+        name: lambda data=to_dataset(sampler, copy): drain(iter(data))  # noqa: B008
+        for name, copy in {
+            "through Python": False,
+            "as `fit` reads arrays": True,
+        }.items()
+    }
+    rates = {name: len(sampler) / s for name, s in interleave(jobs).items()}
+    report("Batches of 200 + 200 rows of 784", rates, "batches/s")
+
+
 def pca():
     for rows, width in (20_000, 784), (2000, 12_288):
         x = RNG.random((rows, width), "float32")
@@ -167,7 +192,7 @@ def estimators():
         e.__name__: partial(e().fit, x, y)
         for e in (dn.DNNUOClassifier, dn.LadderClassifier)
     }
-    report("Fit, 10,000 × 40", interleave(jobs, 1, warm=False))
+    report("Fit, 10,000 × 40", interleave(jobs, 1, warm=False), compared=False)
 
 
 def command_line():
@@ -180,7 +205,7 @@ def command_line():
             "train": partial(run, [command, "train", "--out", folder]),
             "predict 100,000 rows": partial(run, [command, "predict", folder, data]),
         }
-        report("Command line, digits", interleave(jobs, 1, warm=False))
+        report("Command line, digits", interleave(jobs, 1, warm=False), compared=False)
 
 
 def strokes():
@@ -192,11 +217,21 @@ def strokes():
         "Direction features, Omniglot",
         {"ours": len(drawings) / seconds[""]},
         "characters/s",
+        compared=False,
     )
 
 
 if __name__ == "__main__":
-    parts = ladder_step, backbone_steps, pca, export, estimators, command_line, strokes
+    parts = (
+        ladder_step,
+        backbone_steps,
+        pipeline,
+        pca,
+        export,
+        estimators,
+        command_line,
+        strokes,
+    )
     for part in parts:
         if not sys.argv[1:] or part.__name__ in sys.argv:
             part()

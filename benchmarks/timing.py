@@ -21,9 +21,13 @@ def interleave(
 
 
 def report(
-    work: str, values: dict[str, float], unit: str = "s", scale: float = 1
+    work: str,
+    values: dict[str, float],
+    unit: str = "s",
+    scale: float = 1,
+    compared: bool = True,
 ) -> None:
-    """Records one comparison in place of its previous figures."""
+    """Replaces a work's figures. If `compared`, the first is the others' yardstick."""
     records.remove("speed", work=work)
     shown = {name: float(f"{scale * value:.3g}") for name, value in values.items()}
-    records.append("speed", work=work, unit=unit, values=shown)
+    records.append("speed", work=work, unit=unit, values=shown, compared=compared)

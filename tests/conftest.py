@@ -14,6 +14,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+# Together these take about a minute. Every other test is marked `slow`.
+QUICK = (
+    "tests/data/",
+    "tests/guessing/",
+    "tests/inputs/test_table.py",
+    "tests/layers/",
+    "tests/models/test_against_reference.py",
+    "tests/test_rooms.py",
+)
+
+
+def pytest_itemcollected(item):
+    if not item.nodeid.startswith(QUICK):
+        item.add_marker(pytest.mark.slow)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("tensorflow") and keras.config.backend() != "tensorflow":
         pytest.skip("needs the TensorFlow backend")

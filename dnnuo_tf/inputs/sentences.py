@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from dnnuo_tf.inputs import cache, embedding
+from dnnuo_tf.models.devices import export_options
 
 _BATCH_TOKENS = 2048
 _SORTED_ROWS = 1 << 15
@@ -48,7 +49,9 @@ class Sentences:
             setattr(
                 archive,
                 name,
-                archive.track_and_add_endpoint(name, self.network, [specs]),
+                archive.track_and_add_endpoint(
+                    name, self.network, [specs], **export_options()
+                ),
             )
 
         def graph(texts: Any) -> Any:

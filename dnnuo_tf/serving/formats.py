@@ -40,7 +40,9 @@ def export_file(
         raise FileExistsError(
             f"{path} exists and is not a {SUFFIXES[format]} file; choose another name."
         )
-    expected = model.predict_on_batch(x)
+    # A GPU's reduced precision alone can exceed the tolerance.
+    with keras.device("cpu:0"):
+        expected = keras.ops.convert_to_numpy(model(x))
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
         partial = Path(folder, f"model{SUFFIXES[format]}")

@@ -65,18 +65,19 @@ def _are_many_shapes(inputs: Prepared, y: np.ndarray) -> bool:
 
 
 def _image_ladder(n_rows: int) -> Recipe:
-    """`ladder-best`, narrower and shorter."""
+    """`ladder-best`, narrower and shorter; in longer runs it can merge two classes."""
     best = RECIPES["ladder-best"]
     passes = math.ceil(n_rows / best.batch_size)
     return best.replace(
         description="A ladder on the edge histograms of many images",
         options={"denoising_weights": [2000, 0, 0, 0]},
-        network_options={"widths": (500, 250)},
+        network_options={"widths": (400, 200)},
         guess="committee",
         scaling="standard",
         spread=0.33,
-        weight_decay=0.1,
-        epochs=int(np.clip(9000 // passes, 3, 60)),
+        weight_decay=0.15,
+        relabel=1 / 6,
+        epochs=int(np.clip(3600 // passes, 3, 48)),
     )
 
 
