@@ -62,20 +62,6 @@ def ladder_ablation() -> str:
     return markdown(["Variant", "Unlabelled rows, %", "Validation rows, %"], lines)
 
 
-def race() -> str:
-    finish = "{seconds} s ({error}% after {epochs} epochs)".format_map
-    lines = [
-        [
-            r["seed"],
-            finish(r["plain"]),
-            finish(r["quick"]),
-            f"{r['plain']['seconds'] / r['quick']['seconds']:.1f}",
-        ]
-        for r in records.read("race")
-    ]
-    return markdown(["Seed", "Plain ladder", "`ladder-quick`", "Ratio"], lines)
-
-
 def methods() -> str:
     runs = (
         _runs().query("epochs <= 3 and labels == 100 and seed == 0").set_index("recipe")
@@ -186,6 +172,16 @@ def tables() -> str:
     return _against_baselines(TABLES)
 
 
+def baselines() -> str:
+    errors = _mean_errors(records.read("estimators"))[["ours", *BASELINES]]
+    rows = {
+        "Mean of the tables": errors.loc[[*TABLES]].mean(),
+        "Flowers": errors.loc["flowers"],
+    }
+    lines = [[name, *(f"{e:.1f}" for e in row)] for name, row in rows.items()]
+    return markdown(["Error, %", *errors], lines)
+
+
 def uneven() -> str:
     return _against_baselines(UNEVEN)
 
@@ -193,7 +189,7 @@ def uneven() -> str:
 def calibration() -> str:
     runs = pd.DataFrame(
         records.read("few_labels", published=False, options="")
-        + records.read("estimators")
+        + [r for r in records.read("estimators") if r["data"] in TABLES | UNEVEN]
     )
     sets = runs.groupby("data")[["calibration", "labels", "covered"]].mean()
     lines = [

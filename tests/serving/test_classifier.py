@@ -66,7 +66,7 @@ def test_other_runtimes_agree_or_nothing_is_written(
     classifier, format, tmp_path, monkeypatch
 ):
     assert classifier.export(tmp_path / "good", format).stat().st_size > 10_000
-    monkeypatch.setattr(keras.Model, "predict_on_batch", lambda *_: np.zeros((8, 3)))
+    monkeypatch.setattr("dnnuo_tf.serving.formats._run", lambda *_: np.zeros((8, 3)))
     with pytest.raises(ValueError, match="differs"):
         classifier.export(tmp_path / "bad", format)
     assert [path.name for path in tmp_path.iterdir()] == ["good"]
