@@ -45,13 +45,21 @@ def descriptor_for(x: Any) -> "Descriptor | None":
     return kind(np.where(spread > 0, spread, 1).tolist())
 
 
+def _mapped(x: Any, axis: int, matrix: np.ndarray) -> Any:
+    x = ops.swapaxes(x, axis, -1)
+    # TensorFlow 2.20 can crash when it broadcasts a matrix over a batch.
+    flat = ops.matmul(ops.reshape(x, (-1, len(matrix))), matrix)
+    return ops.swapaxes(
+        ops.reshape(flat, (-1, *x.shape[1:-1], matrix.shape[1])), axis, -1
+    )
+
+
 def _averaged(x: Any, axis: int, size: int, blur: float) -> Any:
     """Returns `size` Gaussian means along an axis, each `blur` steps wide."""
     length = x.shape[axis]
     gaps = ((np.arange(length) + 0.5) * size / length)[:, None] - np.arange(size) - 0.5
     weights = np.exp(-(gaps**2 - (gaps**2).min(axis=0)) / (2 * blur**2))
-    weights = (weights / weights.sum(axis=0)).astype("float32")
-    return ops.swapaxes(ops.matmul(ops.swapaxes(x, axis, -1), weights), axis, -1)
+    return _mapped(x, axis, (weights / weights.sum(axis=0)).astype("float32"))
 
 
 def _deviation(x: Any, axis: Any) -> Any:
@@ -111,11 +119,13 @@ class EdgeHistograms(Descriptor):
         overall = [ops.mean(x, (1, 2)), _deviation(x, (1, 2))]
         x = ops.transpose(x, (0, 3, 1, 2))
         x = _averaged(_averaged(x, 3, _SIDE, 0.3), 2, _SIDE, 0.3)
-        grey = ops.pad(
-            ops.mean(x, 1, keepdims=True), [(0, 0)] * 2 + [(1, 1)] * 2, "symmetric"
-        )
-        across = grey[..., 1:-1, 2:] - grey[..., 1:-1, :-2]
-        down = grey[..., 2:, 1:-1] - grey[..., :-2, 1:-1]
+        grey = ops.mean(x, 1, keepdims=True)
+        # Central differences, as a matrix: not every runtime can pad by reflection.
+        same, steps = np.eye(_SIDE, dtype="float32"), np.arange(_SIDE)
+        slope = (
+            same[np.minimum(steps + 1, _SIDE - 1)] - same[np.maximum(steps - 1, 0)]
+        ).T
+        across, down = (_mapped(grey, axis, slope) for axis in (3, 2))
         strength = ops.sqrt(across**2 + down**2 + 1e-6)
         angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, False, dtype="float32")[
             :, None, None

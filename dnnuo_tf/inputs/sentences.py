@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from dnnuo_tf.inputs import cache, embedding
-from dnnuo_tf.models.devices import export_options
+from dnnuo_tf.models.devices import add_model
 
 _BATCH_TOKENS = 2048
 _SORTED_ROWS = 1 << 15
@@ -46,13 +46,7 @@ class Sentences:
         }
         name = f"embed_{self._fingerprint.hex()[:8]}"
         if not hasattr(archive, name):
-            setattr(
-                archive,
-                name,
-                archive.track_and_add_endpoint(
-                    name, self.network, [specs], **export_options()
-                ),
-            )
+            setattr(archive, name, add_model(archive, name, self.network, specs))
 
         def graph(texts: Any) -> Any:
             tokens = self._tokens_in_graph(texts)

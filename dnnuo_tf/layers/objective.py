@@ -21,8 +21,10 @@ class FiniteSteps(keras.metrics.Metric):
         self.steps = self.add_variable((), "zeros", name="steps")
 
     def update_state(self, value: Any) -> None:
-        self.finite.assign_add(ops.cast(ops.isfinite(value), self.dtype))
-        self.steps.assign_add(1)
+        finite = ops.cast(ops.isfinite(value), self.dtype)
+        self.finite.assign_add(finite)
+        # A constant would also be added in the step that finds a stream exhausted.
+        self.steps.assign_add(ops.maximum(finite, 1))
 
     @property
     def failures(self) -> int:

@@ -108,3 +108,11 @@ def export_options() -> dict[str, Any]:
     if keras.config.backend() == "jax":
         return {"jax2tf_kwargs": {"native_serialization_platforms": ("cpu", "cuda")}}
     return {}
+
+
+def add_model(archive: Any, name: str, model: keras.Model, spec: Any) -> Any:
+    """Adds a model to an `ExportArchive`, and returns its endpoint."""
+    if options := export_options():
+        return archive.track_and_add_endpoint(name, model, [spec], **options)
+    # Before 3.16, Keras would store a tracked model's weights twice.
+    return archive.add_endpoint(name, model.__call__, [spec])

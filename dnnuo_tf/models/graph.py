@@ -44,6 +44,8 @@ def replay(model: keras.Model, call: Callable[..., Any]) -> tuple[Any, Any]:
             outputs = call(layer, outputs)
         return inputs, outputs
     inputs = inputs_like(model.input)
+    # `call` may leave an input unused, and Keras 3.13 refuses one that feeds nothing.
+    keras.tree.map_structure(keras.ops.copy, inputs)
     clone = keras.models.clone_model(
         keras.Model(model.input, model.output),
         input_tensors=inputs,
@@ -168,9 +170,9 @@ def _needed(inputs: Any, outputs: Any) -> Any:
     kept = dict(inputs) if isinstance(inputs, dict) else dict(enumerate(inputs))
     for key in list(kept):
         others = {k: x for k, x in kept.items() if k != key}
-        # Keras refuses a graph whose outputs need an input that it was not given.
-        with contextlib.suppress(ValueError):
-            keras.Function(others, outputs)
+        # Keras cannot run a graph whose outputs need an input that it was not given.
+        with contextlib.suppress(ValueError, KeyError):
+            keras.Function(others, outputs).call(others)
             kept = others
     if isinstance(inputs, dict):
         return kept

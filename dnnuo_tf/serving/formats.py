@@ -29,17 +29,17 @@ def export_file(
     """Writes `model` as `"onnx"` or `"litert"`, if the file predicts `x` as it does."""
     if format not in SUFFIXES:
         raise ValueError(f"`format` must be one of {[*SUFFIXES]}. Received: {format!r}")
+    path, x = Path(path), np.asarray(x, "float32")
+    if path.exists() and path.suffix != SUFFIXES[format]:
+        raise FileExistsError(
+            f"{path} exists and is not a {SUFFIXES[format]} file; choose another name."
+        )
     try:
         runtime = importlib.import_module(_RUNTIMES[format])
     except ImportError as error:
         raise ImportError(
             f"This export needs the `{format}` extra of dnnuo-tf; install it first."
         ) from error
-    path, x = Path(path), np.asarray(x, "float32")
-    if path.exists() and path.suffix != SUFFIXES[format]:
-        raise FileExistsError(
-            f"{path} exists and is not a {SUFFIXES[format]} file; choose another name."
-        )
     # A GPU's reduced precision alone can exceed the tolerance.
     with keras.device("cpu:0"):
         expected = keras.ops.convert_to_numpy(model(x))

@@ -7,19 +7,18 @@ from typing import Any
 import keras
 
 from dnnuo_tf.inputs import Encoder
-from dnnuo_tf.models.devices import export_options
+from dnnuo_tf.models.devices import add_model
 
 
 def write_saved_model(
     path: Path, model: keras.Model, classes: Sequence[Any], encoder: Encoder
 ) -> None:
     """Writes `encoder` and `model`, which gives probabilities and any familiarity."""
-    options = export_options()
     import tensorflow as tf
 
     spec = tf.TensorSpec((None, *model.inputs[0].shape[1:]), "float32", "inputs")
     archive = keras.export.ExportArchive()
-    predict = archive.track_and_add_endpoint("answers", model, [spec], **options)
+    predict = add_model(archive, "answers", model, spec)
     names = tf.constant(classes, "string" if isinstance(classes[0], str) else "int64")
 
     def serving(encode: Any) -> Any:

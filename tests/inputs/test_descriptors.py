@@ -6,6 +6,8 @@ import tensorflow as tf
 import dnnuo_tf as dn
 from dnnuo_tf.inputs import Prepared
 from dnnuo_tf.inputs.descriptors import descriptor_for
+from dnnuo_tf.models.graph import in_inference
+from dnnuo_tf.serving.formats import export_file
 from dnnuo_tf.training.auto import resolve_recipe
 from tests.helpers import ROOT
 
@@ -88,3 +90,12 @@ def test_a_stored_descriptor_still_gives_the_same_values(name):
     model = keras.saving.load_model(ROOT / f"tests/fixtures/{name}.keras")
     stored = np.load(ROOT / f"tests/fixtures/{name}.npz")
     np.testing.assert_allclose(model(stored["x"]), stored["expected"], 1e-3, 1e-4)
+
+
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+@pytest.mark.parametrize("name", ["edges", "signal"])
+def test_other_runtimes_take_a_descriptor(name, format, tmp_path):
+    model = keras.saving.load_model(ROOT / f"tests/fixtures/{name}.keras")
+    x = np.load(ROOT / f"tests/fixtures/{name}.npz")["x"]
+    export_file(in_inference(model), tmp_path / "m", format, np.r_[x, x[:, ::-1]])
+    assert (tmp_path / "m").stat().st_size

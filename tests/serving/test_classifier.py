@@ -23,6 +23,10 @@ TABLE = pd.DataFrame(
 )
 TABLE.loc[::7, "größe"] = np.nan
 LABELS = np.array(["007", "b", "ç", None])[Y]
+needs_saving_keras = pytest.mark.skipif(
+    not hasattr(keras.initializers.GlorotUniform(), "input_axes"),
+    reason="Keras cannot read the layers that a newer Keras saved",
+)
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +76,7 @@ def test_other_runtimes_agree_or_nothing_is_written(
     assert [path.name for path in tmp_path.iterdir()] == ["good"]
 
 
+@needs_saving_keras
 def test_a_stored_model_folder_still_opens():
     stored = Classifier.load(ROOT / "tests/fixtures/folder")
     assert stored.predict(TABLE[:3]).prediction.tolist() == ["007", "b", "ç"]
@@ -194,6 +199,7 @@ def test_a_resizing_layer_leaves_no_export_in_training_mode(tmp_path, rng):
     )
 
 
+@needs_saving_keras
 def test_a_stored_folder_with_every_kind_of_column_still_opens():
     folder = ROOT / "tests/fixtures/folder_2"
     table = pd.read_csv(folder / "answers.csv", dtype={"prediction": str})
@@ -201,3 +207,11 @@ def test_a_stored_folder_with_every_kind_of_column_still_opens():
     assert answers.prediction.tolist() == table.prediction.tolist()
     for name in "confidence", "familiarity":
         np.testing.assert_allclose(answers[name], table[name], atol=1e-4)
+
+
+def test_a_model_folders_export_holds_each_weight_once(classifier, tmp_path):
+    stored = tf.train.list_variables(
+        str(classifier.save(tmp_path) / "variables/variables")
+    )
+    weights = classifier.model.count_params() + classifier.familiarity.count_params()
+    assert sum(np.prod(shape) for key, shape in stored if "VALUE" in key) <= weights
