@@ -22,6 +22,13 @@ from dnnuo_tf.inputs import Prepared, presets
 from dnnuo_tf.inputs.embedding import embed
 from dnnuo_tf.inputs.sentences import Sentences
 
+# A child's peak memory starts at its parent's, so the parent must be small.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def embedding():
     """From raw rows to vectors, compiling included, with the cache off."""
@@ -68,15 +75,18 @@ def command():
                 : 1 + (count > 1000)
             ]:
                 start = time.perf_counter()
-                process = subprocess.Popen(
-                    [Path(sys.executable).with_name("dnnuo"), name, data, *options],
+                command = [
+                    Path(sys.executable).with_name("dnnuo"),
+                    name,
+                    data,
+                    *options,
+                ]
+                peak = subprocess.check_output(
+                    [sys.executable, "-c", _LAUNCHER, *command],
                     env={**os.environ, "DNNUO_CACHE": folder},
-                    stdout=subprocess.DEVNULL,
                 )
-                _, status, usage = os.wait4(process.pid, 0)
-                assert not status
                 seconds[f"{name} {count:,} rows"] = time.perf_counter() - start
-                memory[f"{name} {count:,} rows"] = usage.ru_maxrss / 1024
+                memory[f"{name} {count:,} rows"] = int(peak) / 1024
     report("Command line, Banking77", seconds, compared=False)
     report("Command line, Banking77, peak memory", memory, "MB", compared=False)
 

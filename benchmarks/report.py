@@ -220,25 +220,6 @@ def doubts() -> str:
     )
 
 
-def _parts(name: str) -> str:
-    means = _mean_errors(records.read(name))
-    lines = [
-        [part, *(f"{e:.1f}" for e in errors), _ratio(errors, means.iloc[:, 0])]
-        for part, errors in means.items()
-    ]
-    return markdown(
-        ["Error, %", *(n.split("/")[-1] for n in means.index), "Ratio"], lines
-    )
-
-
-def networks() -> str:
-    return _parts("networks")
-
-
-def members() -> str:
-    return _parts("members")
-
-
 def _accuracy(record: dict) -> str:
     scores = record["accuracy"]
     spread = f" ± {np.std(scores, ddof=1):.1f}" if len(scores) > 1 else ""
@@ -365,12 +346,6 @@ def uneven_ladders() -> str:
     runs = records.read("uneven_ladders")
     lines = [[r["data"], r["seed"], *r["errors"].values()] for r in runs]
     return markdown(["Data", "Seed", *runs[0]["errors"]], lines)
-
-
-def intervals() -> str:
-    (r,) = records.read("intervals")
-    header = ["Simulated data sets", "Interval held, %", "Estimate less truth, points"]
-    return markdown(header, [[r["draws"], r["covered"], r["bias"]]])
 
 
 def draw_curves() -> None:

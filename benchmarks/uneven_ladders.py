@@ -1,7 +1,9 @@
 """Ladders on two classes at 95:5, with 10 labels each, against the labels alone.
 
-python -m benchmarks.uneven_ladders
+python -m benchmarks.uneven_ladders ["mnist 0, 1" ...]
 """
+
+import sys
 
 import numpy as np
 
@@ -27,12 +29,12 @@ def pool(x: np.ndarray, y: np.ndarray, classes: tuple, size: int) -> tuple:
 
 
 if __name__ == "__main__":
-    for name, classes in POOLS.items():
+    for name in sys.argv[1:] or POOLS:
         if not records.read("uneven_ladders", data=name):
             train, test = LOADERS[name.split()[0]]()
             (x, truth), held_out = (
-                pool(*train, classes, 4000),
-                pool(*test, classes, 900),
+                pool(*train, POOLS[name], 4000),
+                pool(*test, POOLS[name], 900),
             )
             y = dn.data.hide_labels(truth, 20, 0)
             errors = {

@@ -30,8 +30,18 @@ def votes(
         _linear(space, space.points, y, n_classes, weights),
         _kernel(space.points, known, weights),
     ]
-    by_column = {}
     if space.columns is not None:
+        trees = ExtraTreesClassifier(60, random_state=0)
+        alone.append(
+            normalize(_fitted(trees, space.points, y, n_classes, weights) ** 1.5)
+        )
+    labels = np.mean(alone, axis=0)
+
+    by_column = {}
+    if space.columns is not None and known.sum() < 3 * n_classes:
+        # So few labels cannot tell which columns decide.
+        by_column = dict.fromkeys(("rules", "few columns"), labels)
+    elif space.columns is not None:
         rules = RandomForestClassifier(
             16,
             max_features=0.7,
@@ -43,11 +53,6 @@ def votes(
             "rules": _fitted(rules, space.columns, y, n_classes, weights),
             "few columns": _few_columns(np.clip(space.columns, -3, 3), known),
         }
-        trees = ExtraTreesClassifier(60, random_state=0)
-        alone.append(
-            normalize(_fitted(trees, space.points, y, n_classes, weights) ** 1.5)
-        )
-    labels = np.mean(alone, axis=0)
 
     spread = normalize(graph.diffuse(known * weights[:, None], 0.95, 25))
     neighbors = graph.smooth(normalize(labels**2 * np.sqrt(spread)), known, 3)

@@ -5,6 +5,7 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -37,7 +38,12 @@ def quick(**options):
     },
 )
 def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
+    # Optimising each of these many graphs would take longer than running it.
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    try:
+        check(estimator)
+    finally:
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
 
 
 def test_every_mark_of_an_unlabelled_row_gives_one_result():

@@ -222,8 +222,11 @@ class LadderNetwork(TargetedModel):
         if not self._uses_pool:
             batch = Batch(batch.labeled)
 
-        labeled, corrupted = self._corrupted_pass(batch)
-        clean = self._clean_pass(batch.pool)
+        labeled, corrupted, clean = self._passes(
+            Path(batch.labeled, noisy=True),
+            Path(batch.pool, noisy=True),
+            Path(batch.pool, noisy=False, remembered=True),
+        )
         estimates = self._decode(corrupted, training=True)
 
         reference = clean if self.normalization == "clean" else corrupted
@@ -233,16 +236,17 @@ class LadderNetwork(TargetedModel):
         self._add_optional_costs(batch, corrupted, clean)
         return labeled[-1].h
 
-    def _corrupted_pass(self, batch: Batch) -> tuple[list[State], list[State]]:
-        """Returns the labelled rows' states and the pool's, each normalised alone."""
-        paths = [Path(batch.labeled, noisy=True)]
-        if batch.unlabeled is not None and (self.costs or self.heads):
-            paths.append(Path(batch.unlabeled, noisy=True))
-        states = self._encode(paths, training=True)
-        return states[0], states[-1]
-
-    def _clean_pass(self, x: Any) -> list[State]:
-        return self._encode([Path(x, noisy=False, remembered=True)], training=True)[0]
+    def _passes(self, labeled: Path, corrupted: Path, clean: Path) -> list[list[State]]:
+        """Returns each path's states, from as few matrix products as will do."""
+        is_needed = corrupted.rows is not labeled.rows and (self.costs or self.heads)
+        paths = [labeled, corrupted] if is_needed else [labeled]
+        # A clean path that gets no gradient would only lengthen the backward pass.
+        if any(self._cost_levels):
+            *noisy, cleaned = self._encode([*paths, clean], training=True)
+        else:
+            noisy = self._encode(paths, training=True)
+            (cleaned,) = self._encode([clean], training=True)
+        return [noisy[0], noisy[-1], cleaned]
 
     def _infer(self, x: Any, own_statistics: bool = False) -> list[State]:
         """The clean pass, by default with the stored statistics."""
