@@ -342,12 +342,6 @@ def raw() -> str:
     )
 
 
-def uneven_ladders() -> str:
-    runs = records.read("uneven_ladders")
-    lines = [[r["data"], r["seed"], *r["errors"].values()] for r in runs]
-    return markdown(["Data", "Seed", *runs[0]["errors"]], lines)
-
-
 def draw_curves() -> None:
     figure = Figure((6.5, 3.6), layout="constrained")
     ax = figure.subplots()
