@@ -27,8 +27,9 @@ def semi_supervised_dataset(
     """Returns a finite dataset of `({"labeled": x, "unlabeled": x}, y)` batches.
 
     An epoch is one pass over the unlabelled rows, in a new order each time,
-    while the labelled rows cycle. The arrays are neither copied nor embedded
-    in a graph, so they may be memory-mapped.
+    while the labelled rows cycle. The dataset neither copies the arrays nor embeds
+    them in a graph, so they may be memory-mapped. A model's `fit` copies those in
+    memory, up to 512 MiB, to read them faster.
 
     Args:
         x_labeled: The labelled rows; any number, below or above `batch_size`.
