@@ -13,7 +13,7 @@ from dnnuo_tf.guessing.estimate import estimate
 from dnnuo_tf.guessing.space import Space
 from dnnuo_tf.training import Recipe
 
-SETS = ["mnist", "fashion", "flowers", "sms_spam", "Ecdat/HI", "Stat2Data/Hawks"]
+SETS = ["mnist", "fashion", "flowers", "sms_spam", "AER/Guns", "Ecdat/Tobacco"]
 NETWORKS = {
     "`auto`": ("auto", Recipe.replace),
     "without the DNNUO term": ("auto", lambda r: r.with_weight(0)),
@@ -99,7 +99,7 @@ if __name__ == "__main__":
         for part, names in (
             (
                 members,
-                [*SETS, "Ecdat/Males", "mlmRev/guImmun", "openintro/yrbss", "trec"],
+                [*SETS, "Ecdat/Crime", "mlmRev/Exam", "Ecdat/Griliches", "trec"],
             ),
             (networks, SETS),
         ):

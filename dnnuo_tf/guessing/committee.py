@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import softmax
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.guessing import calibration, members
+from dnnuo_tf.guessing import calibration, members, posterior
 from dnnuo_tf.guessing.folds import deal
-from dnnuo_tf.guessing.graph import with_sample
+from dnnuo_tf.guessing.graph import normalize, with_sample
 from dnnuo_tf.guessing.space import Space
 
 _PRIOR_TRUST = {
@@ -84,8 +84,17 @@ def guess(
     weights = np.ones(len(y), "float32") if weights is None else weights[index]
     votes, held_out = held_out_votes(space, y, n_classes, weights)
     probabilities, shares, doubt = count(votes, y, held_out, weights)
+    if share := posterior.trust(space.columns, y, n_classes):
+        sampled = posterior.votes(space.columns, y, n_classes, weights, _folds(y))
+        probabilities = normalize(probabilities ** (1 - share) * sampled**share)
+        shares = probabilities[y < 0].mean(axis=0)
     alone = votes["labels"].argmax(axis=1)
     return Guess(index, y, probabilities, alone, held_out, shares, doubt, space)
+
+
+def _folds(y: np.ndarray) -> list[np.ndarray]:
+    """A class's only label is in no fold, and so is never tested."""
+    return [fold[np.bincount(y[y >= 0])[y[fold]] > 1] for fold in deal(y, 5)]
 
 
 def held_out_votes(
@@ -94,10 +103,8 @@ def held_out_votes(
     """Returns each method's votes, and marks the rows that were voted on unlabelled."""
     votes = members.votes(space, y, n_classes, weights)
     held_out = np.zeros(len(y), bool)
-    for fold in deal(y, 5):
+    for fold in _folds(y):
         fewer = y.copy()
-        # A class's only label stays, and so is never tested.
-        fold = fold[np.bincount(y[y >= 0])[y[fold]] > 1]
         fewer[fold], held_out[fold] = -1, True
         for name, found in members.votes(space, fewer, n_classes, weights).items():
             votes[name][fold] = found[fold]

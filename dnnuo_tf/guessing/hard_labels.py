@@ -15,7 +15,6 @@ from dnnuo_tf.guessing.committee import guess
 from dnnuo_tf.guessing.graph import Graph, one_hot, unit, with_sample
 from dnnuo_tf.guessing.space import WIDE
 from dnnuo_tf.numerics.pca import Projection
-from dnnuo_tf.numerics.shares import evening_weights
 
 _MAX_GRAPH_ROWS = 100_000
 _MAX_VALUES = 1 << 27
@@ -32,19 +31,11 @@ def _sample(x: Any, y: np.ndarray) -> np.ndarray:
 
 
 def _by_graph(x: Any, y: np.ndarray) -> np.ndarray:
-    """Poisson learning (Calder et al., 2020), for classes that form clusters.
-
-    The classes are taken to be as frequent among all rows as among the labels.
-    """
+    """Poisson learning (Calder et al., 2020), for classes that form clusters."""
     graph, known = _graph(x), one_hot(y, y.max() + 1)
     shares = known[y >= 0].mean(axis=0)
     votes = graph.diffuse((known - shares) * (y >= 0)[:, None], 1, 100)
     return graph.settle(softmax(2 * votes / votes.std(), axis=1), known, shares, 20)
-
-
-def _is_uneven(x: Any, y: np.ndarray) -> bool:
-    labeled = with_sample(y, 0, 1000)
-    return evening_weights(rows.take(x, labeled), y[labeled], x) is not None
 
 
 def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.ndarray:
@@ -56,11 +47,11 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
     Args:
         x: All rows, scaled as for the network.
         y: Class numbers, and -1 for an unlabelled row.
-        method: `"graph"` or `"committee"`. The committee also takes any pool whose
-            classes are far less even than the labels', which the graph cannot.
+        method: `"committee"`; or `"graph"`, which takes the classes to be as frequent
+            among all rows as among the labels.
         keep: The share of each class's guesses to keep, the surest first.
     """
-    if method == "committee" or (method == "graph" and _is_uneven(x, y)):
+    if method == "committee":
         found = guess(x, y, int(y.max()) + 1)
         return fill_in(y, found.rows, found.probabilities, keep)
     if method != "graph":

@@ -15,13 +15,12 @@ from dnnuo_tf.inputs.scaling import Block, find_origins
 _KEPT_CATEGORIES = 100
 
 
-def in_batches(graph: Any, values: np.ndarray, dtype: str, size: int) -> np.ndarray:
-    """Applies a TensorFlow function to an array, `size` rows at a time."""
+def on_cpu(graph: Any, values: np.ndarray, dtype: str) -> np.ndarray:
+    """Applies a TensorFlow function to an array."""
     import tensorflow as tf
 
-    batches = np.array_split(values, 1 + len(values) // size)
     with tf.device("CPU"):
-        return np.concatenate([graph(tf.constant(batch, dtype)) for batch in batches])
+        return np.asarray(graph(tf.constant(values, dtype)))
 
 
 @dataclasses.dataclass
@@ -58,7 +57,8 @@ class Column:
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """Returns one row of numbers for each cell."""
-        return in_batches(self.graph, self.values(cells), self.spec()[1], 1 << 14)
+        batches = np.array_split(self.values(cells), 1 + len(cells) // (1 << 14))
+        return np.concatenate([on_cpu(self.graph, b, self.spec()[1]) for b in batches])
 
     def exported(self, archive: Any) -> Any:
         """Returns `graph`, having given an `ExportArchive` whatever it needs."""

@@ -53,18 +53,17 @@ def compiled(model: keras.Model, xla: bool) -> Callable[[Any], np.ndarray]:
 def cached(
     stage: str,
     keys: Sequence[bytes],
-    width: int,
+    vectors: np.ndarray,
     compute: Callable[[np.ndarray], Iterable[tuple[np.ndarray, np.ndarray]]],
 ) -> np.ndarray:
-    """Returns a vector for each key, computing only those that are not stored.
+    """Fills and returns `vectors`, computing only those that are not stored.
 
     Args:
         stage: What the progress bar says.
         keys: For each row, a digest of the model and of the row's content.
-        width: The length of a vector.
+        vectors: A float32 matrix with a row for each key.
         compute: Takes row numbers, and yields some of them with their vectors.
     """
-    vectors = np.empty((len(keys), width), "float32")
     first: dict[bytes, int] = {}
     sources = [first.setdefault(key, i) for i, key in enumerate(keys)]
     missing = np.setdiff1d(
@@ -81,12 +80,9 @@ def cached(
                     cache.store([keys[i] for i in waiting], vectors[waiting])
                     waiting = []
             cache.store([keys[i] for i in waiting], vectors[waiting])
-    return vectors if len(first) == len(keys) else vectors[sources]
-
-
-def filled(array: Any, size: int) -> np.ndarray:
-    """Repeats rows up to a fixed batch size, so that nothing is compiled twice."""
-    return np.resize(array, (size, *array.shape[1:]))
+    for row, source in enumerate(sources):
+        vectors[row] = vectors[source]
+    return vectors
 
 
 def embed(backbone: keras.Model, x: Any) -> np.ndarray:
@@ -115,11 +111,13 @@ def embed(backbone: keras.Model, x: Any) -> np.ndarray:
             coming = reader.submit(x.__getitem__, batches[0])
             for rows, later in zip(batches, [*batches[1:], missing[:0]], strict=True):
                 batch, coming = coming.result(), reader.submit(x.__getitem__, later)
-                yield rows, predict(filled(batch, size).astype("float32"))[: len(rows)]
+                # Rows repeat up to one size, so that nothing is compiled twice.
+                batch = np.resize(batch, (size, *batch.shape[1:])).astype("float32")
+                yield rows, predict(batch)[: len(rows)]
 
     return cached(
         "Embedding images" if is_files else "Embedding",
         keys,
-        backbone.outputs[0].shape[-1],
+        np.empty((len(keys), backbone.outputs[0].shape[-1]), "float32"),
         compute,
     )

@@ -23,6 +23,8 @@ from dnnuo_tf.inputs.table import Table
 from dnnuo_tf.numerics.batches import predict_rows
 
 _MAX_HELD_VALUES = 1 << 28
+# Scaling at each read costs little beside embedding, and saves a copy.
+_MAX_HELD_EMBEDDED_VALUES = 1 << 23
 # Smaller images, such as digits, are better learned from their pixels.
 _MIN_PHOTOGRAPH_SIDE = 48
 
@@ -91,6 +93,12 @@ class Prepared:
         is_pretrained = self.backbone is not None and self.descriptor is None
         return is_pretrained and len(self.encoder.row_shape) == 3
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether the rows are images or texts that go through a pretrained model."""
+        texts = self.encoder.texts if isinstance(self.encoder, Table) else []
+        return self.has_image_encoder or any(column.sentences for column in texts)
+
     @functools.cached_property
     def encoded(self) -> Any:
         """What the served Keras model takes."""
@@ -144,7 +152,8 @@ class Prepared:
             stack.append(keras.layers.Reshape((*shape, 1)))
         scaler = keras.Sequential(stack, name="features")
         scale = functools.partial(predict_rows, scaler)
-        if len(self.features) * np.prod(scaler.outputs[0].shape[1:]) > _MAX_HELD_VALUES:
+        room = _MAX_HELD_EMBEDDED_VALUES if self.is_embedded else _MAX_HELD_VALUES
+        if len(self.features) * np.prod(scaler.outputs[0].shape[1:]) > room:
             return scaler, rows.LazyRows(self.features, transform=scale)
         return scaler, scale(self.features)
 

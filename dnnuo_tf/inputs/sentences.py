@@ -11,9 +11,9 @@ from dnnuo_tf.inputs import cache, embedding
 from dnnuo_tf.models.devices import add_model
 
 _BATCH_TOKENS = 2048
-_SORTED_ROWS = 1 << 15
-# Compiling for one length pays off from about this many batches.
-_MIN_BATCHES_FOR_XLA = 16
+_SORTED_ROWS = 4096
+# JAX compiles for each shape, so it gets few of them.
+_LENGTH_STEP = 16 if keras.config.backend() == "jax" else 1
 # No token has more characters than this, so the rest of a long text is never read.
 _CHARACTERS_A_TOKEN = 40
 
@@ -71,10 +71,12 @@ class Sentences:
         )
 
     @functools.cached_property
-    def _predict(self) -> list[Any]:
-        return [embedding.compiled(self.network, xla) for xla in (False, True)]
+    def _predict(self) -> Any:
+        return embedding.compiled(self.network, xla=False)
 
-    def embed(self, texts: np.ndarray) -> np.ndarray:
+    def embed(self, texts: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """Returns a vector for each text, written into `out` if that is given."""
+        out = np.empty((len(texts), self.size), "float32") if out is None else out
         keys = [cache.digest(self._fingerprint, text.encode()) for text in texts]
 
         def compute(missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -82,10 +84,10 @@ class Sentences:
                 for places, vectors in self._by_length(texts[rows]):
                     yield rows[places], vectors
 
-        return embedding.cached("Embedding texts", keys, self.size, compute)
+        return embedding.cached("Embedding texts", keys, out, compute)
 
     def _by_length(self, texts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Embeds texts of like length together, in batches of a few shapes."""
+        """Embeds texts of like length together, so that little is padding."""
         import tensorflow as tf
 
         # TensorFlow's tokeniser is the faster one, once it has started.
@@ -94,16 +96,9 @@ class Sentences:
             k: v.numpy() for k, v in tokenize(tf.constant(texts, "string")).items()
         }
         lengths = tokens["padding_mask"].sum(axis=1)
-        step = 2 ** np.maximum(np.log2(lengths - 0.5).astype(int) - 1, 2)
-        padded = np.minimum(-(-lengths // step) * step, tokens["padding_mask"].shape[1])
-        for length in np.unique(padded):
-            members, size = np.flatnonzero(padded == length), _BATCH_TOKENS // length
-            xla = len(members) >= _MIN_BATCHES_FOR_XLA * size
-            for rows in np.split(members, range(size, len(members), size)):
-                batch = {
-                    name: embedding.filled(
-                        part[rows, :length], size if xla else len(rows)
-                    )
-                    for name, part in tokens.items()
-                }
-                yield rows, self._predict[int(xla)](batch)[: len(rows)]
+        waiting = np.argsort(-lengths, kind="stable")
+        while len(waiting):
+            length = lengths[waiting[0]] + -lengths[waiting[0]] % _LENGTH_STEP
+            rows, waiting = np.split(waiting, [max(_BATCH_TOKENS // length, 1)])
+            batch = {name: part[rows, :length] for name, part in tokens.items()}
+            yield rows, self._predict(batch)

@@ -174,7 +174,7 @@ class Table(Encoder):
                 parts.append(column.encode(typed[name]))
             if new and isinstance(column, Categories):
                 _warn_of_unknown(name, as_text(typed[name][parts[-1][:, 0] < 0]))
-        return np.concatenate(parts, axis=1)
+        return np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
 
     def scaling(self, x: Any, kind: str) -> Features:
         return fit_scaling(x, kind, self.blocks)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dnnuo_tf.inputs.backbone import load_keras_file
-from dnnuo_tf.inputs.columns import Column, in_batches
+from dnnuo_tf.inputs.columns import Column, on_cpu
 from dnnuo_tf.inputs.scaling import Block
 from dnnuo_tf.inputs.sentences import Sentences
 from dnnuo_tf.inputs.words import Words
+
+_BATCH_ROWS = 512
 
 
 def words_a_cell(text: pd.Series) -> float:
@@ -41,8 +43,15 @@ class Text(Column):
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         texts = self.values(cells)
-        words = in_batches(self.graph, texts, "string", 512)
-        return np.c_[self.sentences.embed(texts), words] if self.sentences else words
+        start = self.sentences.size if self.sentences else 0
+        # Each view is written in place, so that no vector is ever held twice.
+        views = np.empty((len(texts), start + self.words.size), "float32")
+        if self.sentences:
+            self.sentences.embed(texts, views[:, :start])
+        for first in range(0, len(texts), _BATCH_ROWS):
+            batch = slice(first, first + _BATCH_ROWS)
+            views[batch, start:] = on_cpu(self.graph, texts[batch], "string")
+        return views
 
     def exported(self, archive: Any) -> Any:
         import tensorflow as tf

@@ -100,24 +100,20 @@ def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
         epochs=math.ceil(steps / max(passes, _EPOCH_STEPS)),
         batch_size=batch_size,
         min_epoch_steps=_EPOCH_STEPS,
+        # Noise averages out over many values, but blurs a boundary in one column.
+        relative_noise=0.06 if n_values > 100 else 0.025,
     )
-    # Noise of one deviation a value blurs rows of few values much more.
-    noise = float(np.clip(0.06 * math.sqrt(n_values), 0.05, 1))
     if name == "ladder-auto":
         return recipe.replace(
             options={
-                "noise_std": [noise, 0.2, 0.2, 0.2],
+                "noise_std": [0, 0.2, 0.2, 0.2],
                 "denoising_weights": [3, 0.3, 0.1, 0.1],
             }
         )
     return recipe.replace(
         method="dnnuo",
         options={"taps": "hidden_1", "weight": 0.3},
-        network_options={
-            "widths": (width, width),
-            "batch_norm": True,
-            "input_noise_std": noise,
-        },
+        network_options={"widths": (width, width), "batch_norm": True},
         target="pca",
         tuning_epochs=int(name == "fine-tune"),
     )

@@ -32,7 +32,9 @@ def fit_recipe(
     **fit_options: Any,
 ) -> Any:
     """Trains the recipe's model, or else `model` on the recipe's schedule."""
-    model = model or build_model(recipe, x.shape[1:], lessons.n_classes, seed)
+    if model is None:
+        noisy = recipe.with_noise_for(x)
+        model = build_model(noisy, x.shape[1:], lessons.n_classes, seed)
     index = np.flatnonzero(lessons.y >= 0)
     y: np.ndarray | None = lessons.y[index]
     loss, labels_at = "sparse_categorical_crossentropy", None
@@ -72,7 +74,8 @@ def _labels_at(
     recipe: Recipe, model: Any, x: Any, lessons: Lessons, epoch: int
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Labels follow from the data and the weights, so a resumed run repeats them."""
-    if epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1):
+    relabels = epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1)
+    if relabels and not lessons.lasting:
         network, classes = model.inference_model(), lessons.n_classes
         inputs, outputs, (hidden,) = graph.tap(network, [graph.last_hidden(network)])
         both = keras.ops.append(outputs, keras.layers.Flatten()(hidden), axis=1)
@@ -81,6 +84,8 @@ def _labels_at(
             return np.split(predict_rows(keras.Model(inputs, both), rows), [classes], 1)
 
         return relabel(read, x, lessons.y), lessons.weights
-    lasts = recipe.guess_epochs is None or epoch < recipe.guess_epochs
+    lasts = (
+        lessons.lasting or recipe.guess_epochs is None or epoch < recipe.guess_epochs
+    )
     y = lessons.guessed if lessons.guessed is not None and lasts else lessons.y
     return y, lessons.weights

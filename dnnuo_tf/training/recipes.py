@@ -41,6 +41,9 @@ class Recipe:
             by `Consistency` from the surest guesses.
         spread: A factor on all scaled values. Without one, held-out labels give each
             view of a row its own.
+        relative_noise: If above 0, the deviation of the noise on each input value is
+            this share of a row's usual distance from the mean row, and at most 1. A
+            ladder then needs one `noise_std` a level, of which it replaces the first.
     """
 
     description: str = ""
@@ -64,6 +67,7 @@ class Recipe:
     min_epoch_steps: int = 1
     tuning_epochs: int = 0
     spread: float | None = None
+    relative_noise: float = 0.0
 
     def __post_init__(self) -> None:
         arguments.one_of("scaling", self.scaling, ("range", "standard"))
@@ -107,6 +111,18 @@ class Recipe:
             return plain.replace(method="supervised", options={})
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}
         return plain.replace(options={**noise, "denoising_weights": 0})
+
+    def with_noise_for(self, x: Any) -> "Recipe":
+        """Returns a copy whose `relative_noise` is set in the units of the rows `x`."""
+        if not self.relative_noise:
+            return self
+        sample = np.asarray(x[:: 1 + len(x) // 1000], float)
+        std = min(self.relative_noise * float(sample.var(axis=0).sum()) ** 0.5, 1)
+        if self.method == "ladder":
+            stds = [std, *self.options["noise_std"][1:]]
+            return self.replace(options={**self.options, "noise_std": stds})
+        options = {"input_noise_std": std, **self.network_options}
+        return self.replace(network_options=options)
 
     def with_weight(self, weight: float) -> "Recipe":
         """Returns a copy with another λ; for a ladder, a multiple of its own."""

@@ -20,11 +20,7 @@ _STUDENT = Recipe(
 
 
 def check_has_teacher(inputs: Prepared) -> None:
-    if isinstance(inputs.encoder, Table):
-        has_one = any(column.sentences for column in inputs.encoder.texts)
-    else:
-        has_one = inputs.has_image_encoder
-    if not has_one:
+    if not inputs.is_embedded:
         raise ValueError(
             "`small=` replaces a pretrained encoder of texts or images, and "
             "this run has none."

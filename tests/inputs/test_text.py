@@ -75,7 +75,10 @@ def test_the_cache_computes_each_row_once_and_stays_bounded(monkeypatch, tmp_pat
             yield rows, np.repeat(numbers[rows, None], 500, axis=1)
 
         keys = [cache.digest(b"%d" % n) for n in numbers]
-        assert embedding.cached("", keys, 500, compute)[:, -1].tolist() == [*numbers]
+        vectors = np.empty((len(keys), 500), "float32")
+        assert embedding.cached("", keys, vectors, compute)[:, -1].tolist() == [
+            *numbers
+        ]
 
     embed(np.array([1, 2, 1]))
     embed(np.array([3, 2, 1]))
