@@ -12,7 +12,8 @@ import dnnuo_tf as dn
 from benchmarks import corpora, measures, records
 from dnnuo_tf.data.datasets.cache import cache_folder
 
-SEEDS = 0, 1, 2
+# SST-2's error varies by about 5 points from seed to seed.
+SEEDS = {"sst2": 12}
 
 
 def suggestions(name: str, seed: int) -> dict:
@@ -76,7 +77,7 @@ if __name__ == "__main__":
     }
     for part, names in parts.items():
         for name in names if part.__name__ in sys.argv or not sys.argv[1:] else ():
-            for seed in SEEDS:
+            for seed in range(SEEDS.get(name, 3)):
                 if not records.read(part.__name__, data=name, seed=seed):
                     records.append(
                         part.__name__, data=name, seed=seed, **part(name, seed)

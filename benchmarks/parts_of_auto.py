@@ -55,7 +55,7 @@ def pooled(name: str, seed: int) -> tuple:
 
 
 def members(name: str, seed: int) -> dict:
-    """The committee's own error, without each member in turn."""
+    """The weighted vote's own error, without each member in turn."""
     x, y, y_test = pooled(name, seed)
     weights = np.ones(len(y), "float32")
     votes, held_out = committee.held_out_votes(Space(x), y, y.max() + 1, weights)

@@ -64,31 +64,41 @@ def embedding():
     del os.environ["DNNUO_CACHE_MB"]
 
 
+def _peak(*arguments, **environment) -> float:
+    """Runs the command in a new process, and returns its peak memory in MB."""
+    command = [Path(sys.executable).with_name("dnnuo"), *arguments]
+    launcher = [sys.executable, "-c", _LAUNCHER, *command]
+    return int(subprocess.check_output(launcher, env=os.environ | environment)) / 1024
+
+
 def command():
     """`dnnuo train` in a new process with an empty cache, and then `dnnuo suggest`."""
     x, y = corpora.published("banking77", corpora.load("banking77")[0])
-    seconds, memory = {}, {}
+    seconds, peaks = {}, {}
     for count in 1000, len(x):
         with tempfile.TemporaryDirectory() as folder:
             data = corpora.write(x[:count], y[:count], Path(folder))
-            for name, *options in [("train", "--out", f"{folder}/m"), ("suggest",)][
-                : 1 + (count > 1000)
-            ]:
-                start = time.perf_counter()
-                command = [
-                    Path(sys.executable).with_name("dnnuo"),
-                    name,
-                    data,
-                    *options,
-                ]
-                peak = subprocess.check_output(
-                    [sys.executable, "-c", _LAUNCHER, *command],
-                    env={**os.environ, "DNNUO_CACHE": folder},
-                )
-                seconds[f"{name} {count:,} rows"] = time.perf_counter() - start
-                memory[f"{name} {count:,} rows"] = int(peak) / 1024
+            for name, *options in ("train", "--out", f"{folder}/m"), ("suggest",):
+                case, start = f"{name} {count:,} rows", time.perf_counter()
+                peaks[case] = _peak(name, data, *options, DNNUO_CACHE=folder)
+                seconds[case] = time.perf_counter() - start
     report("Command line, Banking77", seconds, compared=False)
-    report("Command line, Banking77, peak memory", memory, "MB", compared=False)
+    report("Command line, Banking77, peak memory", peaks, "MB", compared=False)
+
+
+def memory():
+    """The peak on Banking77's rows repeated, beyond the committee's 30,000."""
+    x, y = corpora.published("banking77", corpora.load("banking77")[0])
+    corpora.embeddings(x, x[:1])
+    peaks = {}
+    for copies in 3, 30:
+        labels = np.r_[y, [None] * (len(y) * (copies - 1))]
+        with tempfile.TemporaryDirectory() as folder:
+            data = corpora.write(x * copies, labels, Path(folder))
+            peaks[f"{len(labels):,} rows"] = _peak(
+                "train", data, "--out", f"{folder}/m"
+            )
+    report("Command line, Banking77 repeated, peak memory", peaks, "MB")
 
 
 def _cpu_seconds(job) -> float:
@@ -124,6 +134,6 @@ def auto():
 
 
 if __name__ == "__main__":
-    for part in embedding, command, auto:
+    for part in embedding, command, memory, auto:
         if not sys.argv[1:] or part.__name__ in sys.argv:
             part()

@@ -64,16 +64,16 @@ def ladder_ablation() -> str:
 
 def methods() -> str:
     runs = (
-        _runs().query("epochs <= 3 and labels == 100 and seed == 0").set_index("recipe")
+        _runs()
+        .query("epochs <= 3 and labels == 100")
+        .sort_values("seed", kind="stable")
     )
-    digits, fashion = (runs[runs.data == data] for data in ("mnist", "fashion"))
+    errors = runs.groupby(["recipe", "data"]).error.agg(_each)
     lines = [
-        [f"`{r.Index}`", r.error, fashion.error[r.Index], f"{r.seconds:.0f}"]
-        for r in digits.itertuples()
+        [f"`{name}`", *(errors.get((name, data), "") for data in ("mnist", "fashion"))]
+        for name in runs.recipe.unique()
     ]
-    return markdown(
-        ["Method", "MNIST error, %", "Fashion-MNIST error, %", "Seconds"], lines
-    )
+    return markdown(["Method", "MNIST error, %", "Fashion-MNIST error, %"], lines)
 
 
 def _ratio(ours: pd.Series, theirs: pd.Series) -> str:
@@ -142,6 +142,39 @@ def small() -> str:
 def _mean_errors(runs: list[dict], field: str = "errors") -> pd.DataFrame:
     errors = pd.DataFrame([r[field] for r in runs], [r["data"] for r in runs])
     return errors.groupby(level=0, sort=False).mean()
+
+
+def _by_seed(name: str) -> str:
+    runs = records.read(name)
+    errors = pd.DataFrame([r["errors"] for r in runs], [r["data"] for r in runs])
+    cells = errors.groupby(level=0, sort=False).agg(_each)
+    return markdown(["Data", *cells], cells.itertuples())
+
+
+def uneven_ladders() -> str:
+    return _by_seed("uneven_ladders")
+
+
+def networks() -> str:
+    errors = _mean_errors(records.read("networks")).T
+    lines = [[name, *(f"{e:.1f}" for e in row)] for name, row in errors.iterrows()]
+    return markdown(["Error, %", *errors], lines)
+
+
+def members() -> str:
+    errors = _mean_errors(records.read("members"))
+    # A member that does not vote on some data leaves its error as it is.
+    ratios = errors.div(errors.pop("all"), axis=0).fillna(1)
+    lines = [
+        [name, f"{np.exp(np.log(r).mean()):.3f}", f"{r.max():.2f} ({r.idxmax()})"]
+        for name, r in ratios.items()
+    ]
+    return markdown(["Without", "Error, as a ratio", "At most"], lines)
+
+
+def intervals() -> str:
+    lines = [[r["draws"], r["covered"], r["bias"]] for r in records.read("intervals")]
+    return markdown(["Draws", "Interval held, %", "Mean bias, points"], lines)
 
 
 def _against_baselines(names) -> str:

@@ -105,10 +105,11 @@ class Table(Encoder):
             for name, column in () if table.columns else typed.items():
                 with naming(f"column {name!r},"):
                     found = _choose(name, column, name in keep, least_words)
-                table.left_out.pop(name, None)
-                (table.left_out if isinstance(found, str) else table.columns)[name] = (
-                    found  # type: ignore[assignment]
-                )
+                if isinstance(found, str):
+                    table.left_out[name] = found
+                else:
+                    table.left_out.pop(name, None)
+                    table.columns[name] = found
         if not table.columns:
             reasons = [f"{name!r} ({why})" for name, why in table.left_out.items()]
             raise ValueError(

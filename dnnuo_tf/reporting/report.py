@@ -9,11 +9,13 @@ import jinja2
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.sparse import issparse
 
 from dnnuo_tf.data.readers.images import ImageFiles, read_image
 from dnnuo_tf.data.readers.text import as_text
 from dnnuo_tf.guessing.committee import Guess
 from dnnuo_tf.guessing.suggestions import next_rows, typical
+from dnnuo_tf.inputs import Table
 from dnnuo_tf.inputs.encoder import is_strings
 from dnnuo_tf.reporting import charts
 from dnnuo_tf.serving import Classifier
@@ -50,12 +52,8 @@ def render_report(
     guess = findings.guess
     best, unlabeled = guess.probabilities.argmax(axis=1), np.flatnonzero(guess.y < 0)
     if is_strings(x):
-        is_table = hasattr(classifier.encoder, "columns")
-        x = (
-            pd.DataFrame({"text": list(x)})
-            if is_table
-            else classifier.encoder.encode(x)
-        )
+        encoder, is_text = classifier.encoder, isinstance(classifier.encoder, Table)
+        x = pd.DataFrame({"text": list(x)}) if is_text else encoder.encode(x)
 
     def listed(members: np.ndarray, figures: np.ndarray) -> list[dict[str, Any]]:
         return [
@@ -122,28 +120,17 @@ def _shown(x: Any, row: int, classifier: Classifier) -> dict[str, str]:
         )
         return {"text": "; ".join(parts)[:400]}
     if isinstance(x, ImageFiles):
-        return {
-            "image": _data_url(
-                Image.fromarray(read_image(x.paths[row], (_THUMBNAIL, _THUMBNAIL, 3)))
-            )
-        }
+        pixels = read_image(x.paths[row], (_THUMBNAIL, _THUMBNAIL, 3))
+        return {"image": _data_url(Image.fromarray(pixels))}
     values = x[row : row + 1]
-    values = np.asarray(
-        values.toarray() if hasattr(values, "toarray") else values, float
-    )[0]
+    values = np.asarray(values.toarray() if issparse(values) else values, float)[0]
     if values.ndim < 2 or not getattr(classifier.encoder, "image_shape", None):
         return {"text": np.array2string(values.ravel(), precision=3, threshold=12)}
-    pixels = np.nan_to_num(
-        255
-        * (values - np.nanmin(values))
-        / (np.nanmax(values) - np.nanmin(values) or 1)
-    )
-    image = Image.fromarray(
-        np.squeeze(pixels.astype("uint8"), -1)
-        if pixels.shape[2:] == (1,)
-        else pixels.astype("uint8")
-    )
-    return {"image": _data_url(image.resize((_THUMBNAIL, _THUMBNAIL)))}
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    low, high = np.nanmin(values), np.nanmax(values)
+    pixels = np.nan_to_num(255 * (values - low) / (high - low or 1)).astype("uint8")
+    image = Image.fromarray(pixels).resize((_THUMBNAIL, _THUMBNAIL))
+    return {"image": _data_url(image)}
 
 
 def _data_url(picture: Any) -> str:

@@ -148,7 +148,8 @@ def run(
         models = [classifier]
         # With a named recipe, or a network to train from pixels, this could take hours.
         tuned = getattr(options.get("backbone"), "trainable_weights", None)
-        is_short = not classifier.notes["recipe"]["relabel"] and recipe != "fine-tune"
+        chosen = classifier.notes["recipe"]
+        is_short = not (chosen["relabel"] or chosen["tuning_epochs"])
         if recipe in AUTOMATIC and is_short and not tuned and not options.get("small"):
             models.append(
                 train_aside(

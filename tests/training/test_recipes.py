@@ -11,6 +11,7 @@ import dnnuo_tf as dn
 from dnnuo_tf.guessing.hard_labels import relabel
 from dnnuo_tf.training import RECIPES, Checkpoint, LateLinearDecay, guess_labels, train
 from dnnuo_tf.training.auto import resolve_recipe
+from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import build_model
 from tests.helpers import assert_same_weights, blobs, fit
 
@@ -97,6 +98,16 @@ def test_the_committee_follows_imbalanced_classes(rng):
     x = rng.normal(size=(1000, 4)) + 3 * truth[:, None]
     guessed = guess_labels(x, dn.data.hide_labels(truth, 20, seed=0), "committee")
     assert np.mean(guessed == truth) > 0.98
+
+
+@pytest.mark.parametrize("rare", [25, 250])
+def test_a_ladder_keeps_its_guesses_only_on_an_uneven_pool(rng, rare):
+    truth = (np.arange(500) < rare).astype(int)
+    x = rng.normal(size=(500, 4)) + 3 * truth[:, None]
+    lessons = Lessons(dn.data.hide_labels(truth, 20, seed=0), 2)
+    lessons = lessons.with_guesses(RECIPES["ladder-best"], x.astype("float32"))
+    assert lessons.lasting == (rare == 25)
+    assert np.mean((lessons.guessed == truth)[lessons.guessed >= 0]) > 0.98
 
 
 def test_relabelling_outvotes_stray_predictions_and_keeps_the_labels():

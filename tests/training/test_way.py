@@ -1,5 +1,6 @@
 """Raw data, as users bring it, to the right answers."""
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,3 +63,28 @@ def test_sparse_rows_are_dense_rows():
         for form in (x, scipy.sparse.csr_array(x))
     )
     np.testing.assert_allclose(sparse, dense, atol=1e-4)
+
+
+def test_an_idle_category_does_not_drown_a_vector(rng):
+    truth = np.arange(600) % 10
+    vectors = rng.normal(0, 0.4, (10, 300))[truth] + rng.normal(size=(600, 300))
+    table = pd.DataFrame({"v": [*vectors], "c": rng.choice([*"abc"], 600)})
+    model = dn.DNNUOClassifier(random_state=0)
+    assert (
+        model.fit(table, dn.data.hide_labels(truth, 30, 0)).score(table, truth) > 0.97
+    )
+
+
+def test_embedded_rows_that_are_scaled_as_they_are_read_give_the_same_model(
+    rng, monkeypatch
+):
+    images = rng.normal(size=(60, 4, 4, 3)) + TRUTH[:60, None, None, None]
+    backbone = keras.Sequential([keras.Input((4, 4, 3)), keras.layers.Flatten()])
+
+    def answers():
+        model = train_classifier(images, Y[:60], backbone=backbone, seed=0, epochs=1)
+        return model.predict_proba(images)
+
+    held = answers()
+    monkeypatch.setattr("dnnuo_tf.inputs.prepared._MAX_HELD_EMBEDDED_VALUES", 0)
+    np.testing.assert_allclose(answers(), held, atol=1e-4)
