@@ -32,10 +32,11 @@ def fit_recipe(
     **fit_options: Any,
 ) -> Any:
     """Trains the recipe's model, or else `model` on the recipe's schedule."""
-    if model is None:
-        noisy = recipe.with_noise_for(x)
-        model = build_model(noisy, x.shape[1:], lessons.n_classes, seed)
     index = np.flatnonzero(lessons.y >= 0)
+    if model is None:
+        seen = x if recipe.uses_unlabeled else rows.view(x, index)
+        noisy = recipe.with_noise_for(seen)
+        model = build_model(noisy, x.shape[1:], lessons.n_classes, seed)
     y: np.ndarray | None = lessons.y[index]
     loss, labels_at = "sparse_categorical_crossentropy", None
     if recipe.method in UNSUPERVISED:
