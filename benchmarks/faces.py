@@ -1,6 +1,6 @@
 """The DNNUO paper's Table 1 on Pointing'04, with ablations and the full-size CNN.
 
-python -m benchmarks.faces [table] [ablations] [full-size]
+python -m benchmarks.faces [table] [ablations] [full-size] [auto]
 """
 
 import itertools
@@ -59,7 +59,20 @@ def full_size() -> None:
         )
 
 
+def auto() -> None:
+    for series, crop in itertools.product((1, 2), ("centre", "face")):
+        (x, y, x_test, y_test), _ = load(crop, series, size=(112, 112), grey=False)
+        x, x_test = ((255 * a).round().astype("uint8") for a in (x, x_test))
+        key = {"crop": crop, "series": series}
+        paired.measure_auto("faces", key, (x, y, x_test, y_test))
+
+
 if __name__ == "__main__":
-    parts = {"table": table, "ablations": ablations, "full-size": full_size}
+    parts = {
+        "table": table,
+        "ablations": ablations,
+        "full-size": full_size,
+        "auto": auto,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()

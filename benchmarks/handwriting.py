@@ -69,3 +69,8 @@ if __name__ == "__main__":
     )
     paired.measure_pair("handwriting", key, "MLP", reduced, groups)
     paired.measure_pair("handwriting", key, "CNN", images, groups)
+    x, x_test = (
+        (255 * a).round().astype("uint8").repeat(2, axis=1).repeat(2, axis=2)
+        for a in images[::2]
+    )
+    paired.measure_auto("handwriting", key, (x, images[1], x_test, images[3]))

@@ -158,6 +158,15 @@ def measure_classical(table: str, key: dict, data: tuple, models=CLASSICAL) -> N
             records.append(table, **key, model=name, accuracy=[accuracy])
 
 
+def measure_auto(table: str, key: dict, data: tuple) -> None:
+    """Records what a user gets from uint8 images, with the default encoder."""
+    key = {**key, "model": "`auto`, pretrained"}
+    if not records.read(table, **key):
+        models = (dn.DNNUOClassifier(random_state=s).fit(*data[:2]) for s in range(3))
+        scores = [round(100 * model.score(*data[2:]), 2) for model in models]
+        records.append(table, **key, accuracy=scores)
+
+
 def interval(differences) -> str:
     """The mean of paired differences, with Student's 95% interval."""
     half = scipy.stats.sem(differences) * scipy.stats.t.ppf(0.975, len(differences) - 1)

@@ -263,7 +263,13 @@ def _accuracy(record: dict) -> str:
 
 
 def _place(model: str) -> tuple:
-    return "full" in model, "CNN" in model, "MLP" in model, "DNNUO" in model
+    return (
+        "auto" in model,
+        "full" in model,
+        "CNN" in model,
+        "MLP" in model,
+        "DNNUO" in model,
+    )
 
 
 def _paper_table(name: str, paper: dict, columns: dict[str, dict]) -> str:

@@ -50,20 +50,23 @@ def _copied(backbone: keras.Model, seed: int | None) -> keras.Model:
         # This layer computes from a cached copy of its weights.
         if isinstance(layer, keras.layers.Normalization):
             layer.finalize_state()
-        # Statistics of a few small batches would undo the pretraining, and a hub
-        # model's configuration does not say that it is frozen.
-        is_frozen = not originals.get(path, layer).trainable or not backbone.trainable
-        if is_frozen or isinstance(layer, keras.layers.BatchNormalization):
+        # A hub model's configuration does not say that it is frozen.
+        if not (originals.get(path, layer).trainable and backbone.trainable):
             layer.trainable = False
-    return copy
+    return _with_fixed_statistics(copy)
+
+
+def _with_fixed_statistics(model: keras.Model) -> keras.Model:
+    """Statistics of a few small batches would undo the pretraining."""
+    for layer in graph.walk(model).values():
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = False
+    return model
 
 
 def trainable_preset(preset: str, row_shape: tuple[int, ...]) -> keras.Model:
     """Returns a feature extractor in which all but the normalisations can train."""
-    model = presets.new_image_encoder(preset, row_shape[0])
-    for layer in graph.walk(model).values():
-        if isinstance(layer, keras.layers.BatchNormalization):
-            layer.trainable = False
+    model = _with_fixed_statistics(presets.new_image_encoder(preset, row_shape[0]))
     return feature_extractor(model, row_shape, copy=False)
 
 

@@ -53,6 +53,16 @@ def row_shapes(shapes: Any) -> list[tuple]:
     return found
 
 
+def pair_shapes(layer: str, names: str, input_shape: Any) -> list[tuple]:
+    """Returns the shapes of a layer's two inputs, without the batch axis."""
+    if len(input_shape) != 2 or not isinstance(input_shape[0], tuple | list):
+        raise ValueError(
+            f"`{layer}` is called on a list `[{names}]`. "
+            f"Received: input_shape={input_shape}"
+        )
+    return [tuple(shape[1:]) for shape in input_shape]
+
+
 def momentum(value: float) -> float:
     if non_negative("momentum", value) >= 1:
         raise ValueError(f"`momentum` must be below 1. Received: momentum={value}")

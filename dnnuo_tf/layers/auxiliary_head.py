@@ -42,12 +42,9 @@ class AuxiliaryHead(Objective):
         self.supports_masking = True
 
     def build(self, input_shape: Any) -> None:
-        if len(input_shape) != 2 or not isinstance(input_shape[0], tuple | list):
-            raise ValueError(
-                "`AuxiliaryHead` is called on a list `[h, target]`. "
-                f"Received: input_shape={input_shape}"
-            )
-        hidden, target = (tuple(shape[1:]) for shape in input_shape)
+        hidden, target = arguments.pair_shapes(
+            "AuxiliaryHead", "h, target", input_shape
+        )
         size = None if None in hidden else math.prod(hidden)
         if self.pooling == "auto":
             self._flatten = size is not None and size <= 65_536

@@ -51,12 +51,9 @@ class LadderCombinator(keras.layers.Layer):
         self.seed = seed
 
     def build(self, input_shape: Any) -> None:
-        if len(input_shape) != 2 or not isinstance(input_shape[0], tuple | list):
-            raise ValueError(
-                "`LadderCombinator` is called on a list `[lateral, top_down]`. "
-                f"Received: input_shape={input_shape}"
-            )
-        lateral, top_down = (tuple(shape[1:]) for shape in input_shape)
+        lateral, top_down = arguments.pair_shapes(
+            "LadderCombinator", "lateral, top_down", input_shape
+        )
         if lateral != top_down or not lateral or lateral[-1] is None:
             raise ValueError(
                 "`lateral` and `top_down` must have the same shape, of rank 2 or "

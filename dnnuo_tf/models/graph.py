@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 
 from dnnuo_tf.layers import Corruption
 from dnnuo_tf.layers.objective import Objective
+from dnnuo_tf.numerics.batches import predict_rows
 
 # Identities at inference, whose seed state would otherwise be exported.
 _TRAINING_ONLY = (
@@ -110,6 +112,18 @@ def tap(model: keras.Model, paths: list[str]) -> tuple[Any, Any, list[Any]]:
 
     inputs, outputs = replay(model, call)
     return inputs, outputs, [tapped[path] for path in paths]
+
+
+def outputs_and_features(
+    model: keras.Model, x: Any, path: str | None = None
+) -> list[np.ndarray]:
+    """Returns each row's output, and that of a layer: by default the last hidden."""
+    inputs, outputs, (hidden,) = tap(model, [path or last_hidden(model)])
+    parts = [
+        keras.layers.Flatten()(t) for t in (keras.tree.flatten(outputs)[0], hidden)
+    ]
+    both = keras.Model(inputs, keras.ops.concatenate(parts, axis=1))
+    return np.split(predict_rows(both, x), [parts[0].shape[1]], axis=1)
 
 
 def begin_step() -> None:

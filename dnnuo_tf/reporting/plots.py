@@ -93,9 +93,8 @@ def feature_map(
         features = model.features(x, -2 if layer is None else int(layer))
     else:
         plain = getattr(model, "backbone", None) or getattr(model, "encoder", model)
-        path = graph.find(plain, str(layer)) if layer else graph.last_hidden(plain)
-        inputs, _, (hidden,) = graph.tap(plain, [path])
-        features = predict_rows(keras.Model(inputs, hidden), rows.as_rows(x, "x"))
+        path = graph.find(plain, str(layer)) if layer else None
+        features = graph.outputs_and_features(plain, rows.as_rows(x, "x"), path)[1]
     pca = PCATarget(2, "none")
     pca.adapt(features)
     points = pca.transform(features)

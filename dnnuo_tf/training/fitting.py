@@ -10,7 +10,6 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.data.batches.sampler import BatchSampler
 from dnnuo_tf.guessing.hard_labels import relabel
 from dnnuo_tf.models import devices, graph
-from dnnuo_tf.numerics.batches import predict_rows
 from dnnuo_tf.training.lessons import Lessons
 from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import Recipe
@@ -77,13 +76,7 @@ def _labels_at(
     """Labels follow from the data and the weights, so a resumed run repeats them."""
     relabels = epoch >= max(round((1 - recipe.relabel) * recipe.epochs), 1)
     if relabels and not lessons.lasting:
-        network, classes = model.inference_model(), lessons.n_classes
-        inputs, outputs, (hidden,) = graph.tap(network, [graph.last_hidden(network)])
-        both = keras.ops.append(outputs, keras.layers.Flatten()(hidden), axis=1)
-
-        def read(rows: Any) -> list[np.ndarray]:
-            return np.split(predict_rows(keras.Model(inputs, both), rows), [classes], 1)
-
+        read = functools.partial(graph.outputs_and_features, model.inference_model())
         return relabel(read, x, lessons.y), lessons.weights
     lasts = (
         lessons.lasting or recipe.guess_epochs is None or epoch < recipe.guess_epochs
