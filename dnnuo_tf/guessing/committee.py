@@ -140,7 +140,26 @@ def count(
             softmax(1.2 * logs[y < 0], axis=1), label_shares, worth
         )
         logs += 0.9 * np.log(shares / label_shares)
+        logs, shares = _steadied(logs, shares, y, _clarity(logs, y, held_out))
     return softmax(logs, axis=1), shares, doubt
+
+
+def _steadied(
+    logs: np.ndarray, shares: np.ndarray, y: np.ndarray, clarity: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Keeps a few unclear labels of unequal counts from giving all rows one class.
+
+    Unequal counts came from the pool, and so already tell its shares: the way that the
+    votes lean must not count on top. The less clear the classes, the more those shares
+    are drawn toward even ones.
+    """
+    counts = np.bincount(y[y >= 0])
+    counts = counts[counts > 0]
+    unequal = min(1, 2 * counts.var(ddof=1) / counts.mean()) if len(counts) > 1 else 0
+    wanted = normalize(shares * counts.sum() + 60 * (1 - clarity) ** 2)
+    lean = softmax(logs[y < 0], axis=1).mean(axis=0) + 1e-6
+    shift = (unequal * np.log(wanted / lean)).astype(logs.dtype)
+    return logs + shift, shares + unequal * (wanted - shares)
 
 
 def _weigh(

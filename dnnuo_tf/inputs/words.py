@@ -70,8 +70,9 @@ class Words:
             return cls(found[kept], rarities[kept].astype("float32"))
         matrix = scipy.sparse.csr_array((rarities[places], (rows, places)))[:, kept]
         matrix = normalize(matrix).astype("float32")
-        # With as many axes as texts, the axes would spell the texts out.
-        count = max(min(axes, matrix.shape[0] // 4, matrix.shape[1]), 1)
+        # With as many axes as texts, the axes would spell the texts out. On one axis
+        # alone, all rows would be the same at unit length.
+        count = min(axes, max(matrix.shape[0] // 4, 2), *matrix.shape)
         basis = randomized_svd(matrix, count, n_iter=2, random_state=0)[2]
         return cls(
             found[kept], rarities[kept].astype("float32"), basis.T.astype("float16")

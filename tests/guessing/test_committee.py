@@ -89,3 +89,11 @@ def test_one_deciding_column_is_found_among_many(rng):
     found = guess(x, dn.data.hide_labels(truth, 20, 0), 2)
     assert np.mean(found.probabilities.argmax(axis=1) == truth) > 0.88
     assert np.mean(found.labels_only == truth) < 0.85
+
+
+def test_a_few_unclear_labels_of_unequal_counts_do_not_give_one_answer(rng):
+    x, truth = gaussians(rng, [500, 500], 0.7, width=60)
+    y = np.full(1000, -1)
+    for label, count in enumerate([7, 3]):
+        y[np.flatnonzero(truth == label)[:count]] = label
+    assert np.mean(guess(x, y, 2).probabilities.argmax(axis=1)) > 0.1

@@ -2,9 +2,11 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 
 import dnnuo_tf as dn
 from dnnuo_tf.inputs import Prepared, Table, cache, embedding, presets
+from dnnuo_tf.inputs.words import Words
 from tests.helpers import messages, python
 
 TEXTS, LABELS, TRUTH = messages()
@@ -100,3 +102,9 @@ def test_a_fingerprint_follows_weights_and_settings_but_not_names():
 
     assert make(1) == make(1)
     assert len({make(1), make(2), make(1, 3.0)}) == 3
+
+
+def test_a_handful_of_texts_are_still_told_apart():
+    texts = np.array(["lost card", "my lost card", "new password", "a new password"])
+    vectors = np.asarray(Words.fit(texts.astype(object)).graph(tf.constant(texts)))
+    np.testing.assert_allclose(vectors @ vectors[0], [1, 1, 0, 0], atol=0.01)
