@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from dnnuo_tf.data import rows
 from dnnuo_tf.guessing import calibration, members, posterior
@@ -82,7 +83,10 @@ def guess(
     index = sample_for(x, y, n_classes)
     y, space = y[index], Space(rows.view(x, index))
     weights = np.ones(len(y), "float32") if weights is None else weights[index]
-    votes, held_out = held_out_votes(space, y, n_classes, weights)
+    # NumPy's, SciPy's and scikit-learn's threads would spin against each other between
+    # these many small products; one thread is twice as fast.
+    with threadpool_limits(1):
+        votes, held_out = held_out_votes(space, y, n_classes, weights)
     probabilities, shares, doubt = count(votes, y, held_out, weights)
     if share := posterior.trust(space.columns, y, n_classes):
         sampled = posterior.votes(space.columns, y, n_classes, weights, _folds(y))

@@ -61,9 +61,8 @@ def _choose(
     text = as_text(cells)
     filled, categories = text[text != ""], Categories.fit(text)
     distinct = filled.nunique()
-    can_be_prose = (
-        not is_number and not is_identifier and distinct > max(len(filled) / 10, 20)
-    )
+    is_varied = distinct > np.clip(len(filled) / 10, 20, 500)
+    can_be_prose = is_varied and not is_number and not is_identifier
     if can_be_prose and words_a_cell(text) >= least_words:
         return Text(Words.fit(text.to_numpy(object)))
     if categories.known and (keep or distinct <= max(len(filled) / 2, 20)):

@@ -108,3 +108,8 @@ def test_a_handful_of_texts_are_still_told_apart():
     texts = np.array(["lost card", "my lost card", "new password", "a new password"])
     vectors = np.asarray(Words.fit(texts.astype(object)).graph(tf.constant(texts)))
     np.testing.assert_allclose(vectors @ vectors[0], [1, 1, 0, 0], atol=0.01)
+
+
+def test_messages_that_often_repeat_are_still_free_text():
+    texts = [f"where is my order number {i % 600} now" for i in range(12_000)]
+    assert Table.fit(pd.DataFrame({"note": texts})).texts
