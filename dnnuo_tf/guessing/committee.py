@@ -89,6 +89,7 @@ def guess(
         votes, held_out = held_out_votes(space, y, n_classes, weights)
     probabilities, shares, doubt = count(votes, y, held_out, weights)
     if share := posterior.trust(space.columns, y, n_classes):
+        assert space.columns is not None
         sampled = posterior.votes(space.columns, y, n_classes, weights, _folds(y))
         probabilities = normalize(probabilities ** (1 - share) * sampled**share)
         shares = probabilities[y < 0].mean(axis=0)
