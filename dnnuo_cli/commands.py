@@ -1,13 +1,14 @@
 """The commands. Each imports what it needs, so that `--help` answers at once."""
 
 import enum
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dnnuo_cli.console import in_options, messages, quietly
+from dnnuo_cli.console import in_options, interrupt, messages, quietly
 
 app = typer.Typer(
     help="Train a classifier from a few labels and many unlabelled rows, and serve it.",
@@ -265,4 +266,5 @@ def recipes() -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    signal.signal(signal.SIGINT, interrupt)
     app()

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,9 +46,6 @@ def quietly() -> Iterator[None]:
                 )
                 with _bars():
                     yield
-        except KeyboardInterrupt:
-            print("\nInterrupted.", file=real)
-            raise typer.Exit(130) from None
         except BrokenPipeError:
             raise
         except Exception as error:
@@ -55,6 +53,15 @@ def quietly() -> Iterator[None]:
             raise typer.Exit(1) from None
         finally:
             os.dup2(real.fileno(), 2)
+
+
+def interrupt(*_: object) -> None:
+    """Ends the process at once, since TensorFlow can abort while a `fit` unwinds.
+
+    Checkpoints and model versions are written atomically, so none is harmed.
+    """
+    os.write(sys.stderr.fileno(), b"\nInterrupted.\n")
+    os._exit(130)
 
 
 def _bars() -> contextlib.AbstractContextManager:
