@@ -81,7 +81,8 @@ def cached(
                     waiting = []
             cache.store([keys[i] for i in waiting], vectors[waiting])
     for row, source in enumerate(sources):
-        vectors[row] = vectors[source]
+        if row != source:
+            vectors[row] = vectors[source]
     return vectors
 
 

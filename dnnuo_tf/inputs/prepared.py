@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,12 +38,14 @@ class Prepared:
         encoder: From those to `encoded`.
         backbone: A pretrained model from `encoded` to `features`, if there is one.
         descriptor: The one layer of `backbone`, if that is a fixed description.
+        blocks: The parts of the backbone's output, if it has several.
     """
 
     x: Any
     encoder: Encoder
     backbone: keras.Model | None = None
     descriptor: Descriptor | None = None
+    blocks: Sequence[Block] = ()
 
     @classmethod
     def of(
@@ -72,11 +74,10 @@ class Prepared:
         wanted = model.inputs[0].shape[1:]
         if isinstance(x, ImageFiles) and len(wanted) == 3:
             encoder.row_shape = (wanted[0] or 224, wanted[1] or 224, wanted[2])
-        return cls(
-            x,
-            encoder,
-            feature_extractor(model, encoder.row_shape, seed, copy=model is backbone),
-        )
+        is_own = model is backbone
+        extractor = feature_extractor(model, encoder.row_shape, seed, copy=is_own)
+        widths = [] if is_own else presets.view_widths(model)
+        return cls(x, encoder, extractor, blocks=[*map(Block, widths)])
 
     def described(self) -> Self:
         """Returns raw images or signals with a descriptor, and all else as it is."""
@@ -85,7 +86,8 @@ class Prepared:
             return self
         inputs = keras.Input(self.encoder.row_shape, name="inputs")
         backbone = keras.Model(inputs, layer(inputs), name="backbone")
-        return dataclasses.replace(self, backbone=backbone, descriptor=layer)
+        blocks = layer.blocks(self.encoder.row_shape)
+        return type(self)(self.x, self.encoder, backbone, layer, blocks)
 
     @property
     def has_image_encoder(self) -> bool:
@@ -121,15 +123,9 @@ class Prepared:
         return tuple(self.features.shape)
 
     @property
-    def _blocks(self) -> list[Block]:
-        if self.descriptor:
-            return self.descriptor.blocks(self.encoder.row_shape)
-        return getattr(self.encoder, "blocks", [])
-
-    @property
     def views(self) -> list[np.ndarray]:
         """The columns of `features` that hold each vector, such as an embedding."""
-        blocks = self._blocks
+        blocks = self.blocks or getattr(self.encoder, "blocks", [])
         ends = np.cumsum([block.width for block in blocks])
         return [
             np.arange(end - b.width, end)
@@ -140,7 +136,7 @@ class Prepared:
     def scaling(self, kind: str) -> Features:
         if self.backbone is None:
             return self.encoder.scaling(self.features, kind)
-        return fit_scaling(self.features, kind, self._blocks)
+        return fit_scaling(self.features, kind, self.blocks)
 
     def scaled(
         self, scaling: Features, as_images: bool = False

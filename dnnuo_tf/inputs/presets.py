@@ -85,6 +85,8 @@ def load_image_encoder(preset: str, side: int) -> keras.Model:
 def new_image_encoder(preset: str, side: int) -> keras.Model:
     """Returns a model from pixel values, 0 to 255, to one vector an image.
 
+    The vector holds two views where the preset shows its stages: the last one's output
+    tells what is in an image, and a middle one's mean tells its textures and strokes.
     DINOv2 takes any size, and gets about `side`, since scaling up adds only time.
     """
     side = int(np.clip(round(side / 28) * 28, *_SIDES))
@@ -108,10 +110,23 @@ def new_image_encoder(preset: str, side: int) -> keras.Model:
             np.ravel(a).tolist() for a in (scale, 0.0 if offset is None else offset)
         )
         x = keras.layers.Rescaling(scale, offset)(inputs)
-        x = backbone({"images": x} if isinstance(backbone.input, dict) else x)
-    # A transformer's first token stands for the image.
-    x = x[:, 0] if len(x.shape) == 3 else keras.ops.mean(x, axis=(1, 2))
-    return keras.Model(inputs, x, name="backbone")
+        stages = [*getattr(backbone, "pyramid_outputs", {}).values()]
+        middle = stages[(len(stages) + 1) // 2 :][:1]
+        tapped = keras.Model(backbone.input, [backbone.output, *middle])
+        x = {"images": x} if isinstance(backbone.input, dict) else x
+        last, *middle = keras.tree.flatten(tapped(x))
+    if len(last.shape) == 3:
+        # A transformer's first token stands for the image, and the others for patches.
+        views = [last[:, 0], *(keras.ops.mean(h[:, 1:], axis=1) for h in middle)]
+    else:
+        views = [keras.ops.mean(h, axis=(1, 2)) for h in (last, *middle)]
+    joined = keras.layers.Concatenate(name="views")(views)
+    return keras.Model(inputs, joined, name="backbone")
+
+
+def view_widths(encoder: keras.Model) -> list[int]:
+    """Returns the width of each view in an image encoder's vector."""
+    return [v.shape[-1] for v in keras.tree.flatten(encoder.get_layer("views").input)]
 
 
 def _model_type(preset: str) -> str:
