@@ -19,6 +19,17 @@ def _centred(points: np.ndarray) -> np.ndarray:
     return points / (np.sqrt(np.square(points).sum(axis=1).mean()) or 1)
 
 
+def _evening(scores: np.ndarray) -> np.ndarray:
+    """Returns factors that shrink the first axes, if these drown the others.
+
+    In images they mostly measure brightness and outline, which classes share.
+    """
+    shares = scores.var(axis=0) + 1e-12
+    shares /= shares.sum()
+    strength = np.clip(10 * shares[0] - 1, 0, 1)
+    return (1 + len(shares) * shares) ** (-strength / 2)
+
+
 class Space:
     """All that guessing computes from the rows alone, and so only once.
 
@@ -36,14 +47,18 @@ class Space:
         width = int(np.prod(x.shape[1:]))
         self.is_wide = width > WIDE
         mean, axes = Projection.fit(x, _AXES if width <= _MAX_WIDTH else 3 * _AXES)
-        self.projection = Projection(mean, axes[:, :_AXES])
         scores = Projection(mean, axes)(x)
         points = (
             scores
             if width > _MAX_WIDTH
             else np.asarray(x[:], "float32").reshape(len(x), -1) - mean
         )
-        self.places = unit(scores[:, :_AXES]) if self.is_wide else scores
+        axes, scores = axes[:, :_AXES], scores[:, :_AXES]
+        if width > _MAX_COLUMNS:
+            factors = _evening(scores)
+            axes, scores = axes * factors, scores * factors
+        self.projection = Projection(mean, axes)
+        self.places = unit(scores) if self.is_wide else scores
         self.points = _centred(unit(points) if self.is_wide else points)
         self.scores = _centred(self.places)
         self.graph = Graph(self.places)

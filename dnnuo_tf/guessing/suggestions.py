@@ -6,9 +6,12 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from dnnuo_tf.data import rows
 from dnnuo_tf.guessing.committee import Guess
 from dnnuo_tf.guessing.graph import unit
 from dnnuo_tf.guessing.space import Space
+
+_MIN_SAMPLE, _SAMPLE_A_GROUP = 1000, 100
 
 
 def typical(
@@ -18,9 +21,15 @@ def typical(
     seed: int,
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Splits the rows `among` into groups, and returns the most central of each."""
+    """Splits the rows `among` into groups, and returns the most central of each.
+
+    A sample of the rows is enough, and lets another seed suggest other rows.
+    """
     if count >= len(among):
         return among
+    sample = np.random.default_rng(seed).permutation(len(among))
+    sample = sample[: max(_MIN_SAMPLE, _SAMPLE_A_GROUP * count)]
+    among, weights = among[sample], rows.take(weights, sample)
     walk = space.graph.walk
     points = space.places + walk @ (walk @ space.places)
     points = (unit(points) if space.is_wide else points)[among]
