@@ -139,20 +139,18 @@ def small() -> str:
     return markdown(header, lines)
 
 
-def _mean_errors(runs: list[dict], field: str = "errors") -> pd.DataFrame:
+def _errors(runs: list[dict], field: str = "errors"):
     errors = pd.DataFrame([r[field] for r in runs], [r["data"] for r in runs])
-    return errors.groupby(level=0, sort=False).mean()
+    return errors.groupby(level=0, sort=False)
 
 
-def _by_seed(name: str) -> str:
-    runs = records.read(name)
-    errors = pd.DataFrame([r["errors"] for r in runs], [r["data"] for r in runs])
-    cells = errors.groupby(level=0, sort=False).agg(_each)
-    return markdown(["Data", *cells], cells.itertuples())
+def _mean_errors(runs: list[dict], field: str = "errors") -> pd.DataFrame:
+    return _errors(runs, field).mean()
 
 
 def uneven_ladders() -> str:
-    return _by_seed("uneven_ladders")
+    cells = _errors(records.read("uneven_ladders")).agg(_each)
+    return markdown(["Data", *cells], cells.itertuples())
 
 
 def networks() -> str:
@@ -322,6 +320,19 @@ def ablations() -> str:
         for r in others
     ]
     return markdown(["Variant", "Accuracy, %", "Gain over λ = 0"], lines)
+
+
+def converged() -> str:
+    runs = pd.DataFrame(records.read("converged"))
+    scores = runs.groupby(["variant", "data"], sort=False).test.agg(list)
+    sets, lines, before = runs.data.unique(), [], None
+    for variant in runs.variant.unique():
+        found = scores[variant][sets]
+        lines.append([variant, *(_accuracy({"accuracy": each}) for each in found)])
+        if before is not None:
+            lines.append(["*gain*", *map(interval, map(np.subtract, found, before))])
+        before = found
+    return markdown(["Accuracy, %", *sets], lines)
 
 
 def invariance() -> str:

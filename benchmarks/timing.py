@@ -28,7 +28,6 @@ def report(
     compared: bool = True,
 ) -> None:
     """Replaces a work's figures. If `compared`, the first is the others' yardstick."""
-    for stale in work, f"{work} †":
-        records.remove("speed", work=stale)
+    records.remove("speed", work=work)
     shown = {name: float(f"{scale * value:.3g}") for name, value in values.items()}
     records.append("speed", work=work, unit=unit, values=shown, compared=compared)

@@ -7,6 +7,7 @@ whose labelled rows are unlike most of the pool comes out rare.
 """
 
 import numpy as np
+from scipy.special import softmax
 
 from dnnuo_tf.guessing.graph import one_hot, with_sample
 
@@ -52,11 +53,6 @@ def _terms(columns: np.ndarray) -> np.ndarray:
     return np.c_[terms, np.full(len(terms), 1.6, "float32")]
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    values = np.exp(logits - logits.max(axis=0))
-    return values / values.sum(axis=0)
-
-
 def likelihood_gradient(
     weights: np.ndarray, terms: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
@@ -68,7 +64,7 @@ def likelihood_gradient(
         counts: Classes × labelled rows × chains: how much each label counts.
     """
     floor, cut = _WRONG_LABELS / len(weights), counts.shape[1]
-    probabilities = _softmax(terms @ weights)
+    probabilities = softmax(terms @ weights, axis=0)
     labeled, pool = probabilities[:, :cut], probabilities[:, cut:]
     totals = pool.sum(axis=1, keepdims=True) + floor * pool.shape[1]
     slopes = np.concatenate(
@@ -131,6 +127,6 @@ def votes(
     found = np.empty((len(y), n_classes), "float32")
     for group in np.unique(places):
         members, chains = terms[places == group], groups == group
-        total = sum(_softmax(members @ w[..., chains]).mean(axis=2) for w in draws)
+        total = sum(softmax(members @ w[..., chains], 0).mean(axis=2) for w in draws)
         found[places == group] = np.transpose(total) / len(draws)
     return (1 - _WRONG_LABELS) * found + _WRONG_LABELS / n_classes

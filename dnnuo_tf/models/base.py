@@ -258,13 +258,17 @@ class SemiSupervisedModel(keras.Model):
         if data.sampler is not None:
             callbacks.append(RowOrder(data.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
+        batches = data.batches(rule)
+        # Keras applies `class_weight` by mapping the dataset, on the host.
+        if data.stream is None and class_weight is None:
+            batches = devices.prefetched(self, batches)
         with (
             checks.plain_errors(rule),
             devices.keeping_weights(self),
             self._calls(self, steps),
         ):
             return super().fit(
-                data.batches(rule),
+                batches,
                 epochs=epochs,
                 verbose=verbose,
                 callbacks=[

@@ -45,6 +45,30 @@ def keeping_weights(model: keras.Model) -> Iterator[None]:
         raise
 
 
+def _card() -> str | None:
+    import tensorflow as tf
+
+    return next((gpu.name for gpu in tf.config.list_logical_devices("GPU")), None)
+
+
+def prefetched(model: keras.Model, dataset: Any) -> Any:
+    """Returns a `tf.data.Dataset` whose batches reach the GPU ahead of their step.
+
+    A strategy does that already. `prefetch_to_device` would lose the epoch's length.
+    """
+    if keras.config.backend() != "tensorflow":
+        return dataset
+    import tensorflow as tf
+
+    with scope(model):
+        card = None if tf.distribute.has_strategy() else _card()
+    if card is None:
+        return dataset
+    return tf.distribute.OneDeviceStrategy(card).experimental_distribute_dataset(
+        dataset
+    )
+
+
 def most_steps_a_call(model: keras.Model) -> int:
     """Returns a `steps_per_execution`; Keras needs 1 on PyTorch and with replicas."""
     alone = keras.config.backend() == "torch" or count_replicas(model) > 1

@@ -115,5 +115,5 @@ def _auto_recipe(name: str, shape: tuple[int, ...], y: np.ndarray) -> Recipe:
         options={"taps": "hidden_1", "weight": 0.3},
         network_options={"widths": (width, width), "batch_norm": True},
         target="pca",
-        tuning_epochs=int(name == "fine-tune"),
+        tuning_rows=2000 if name == "fine-tune" else 0,
     )

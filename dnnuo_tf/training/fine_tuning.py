@@ -9,6 +9,7 @@ import numpy as np
 from dnnuo_tf import layers, models
 from dnnuo_tf.data import rows
 from dnnuo_tf.guessing.findings import Findings
+from dnnuo_tf.guessing.graph import with_sample
 from dnnuo_tf.guessing.hard_labels import fill_in
 from dnnuo_tf.inputs import Prepared
 from dnnuo_tf.inputs.backbone import trainable_preset
@@ -22,7 +23,7 @@ _SCHEDULE = Recipe(learning_rate=2e-5, decay=0.5, epochs=2, batch_size=16)
 
 
 def check_tunable(inputs: Prepared, recipe: Recipe) -> None:
-    if recipe.tuning_epochs and not inputs.has_image_encoder:
+    if recipe.tuning_rows and not inputs.has_image_encoder:
         raise ValueError(
             "This recipe trains a pretrained encoder of images, and this run has none."
         )
@@ -43,21 +44,22 @@ def fine_tune(
     a few labels from erasing what it knew.
     """
     seed, y, features = options["seed"], lessons.y, inputs.features
-    if recipe.tuning_epochs and (preset := getattr(inputs.encoder, "preset", None)):
+    if recipe.tuning_rows and (preset := getattr(inputs.encoder, "preset", None)):
         inputs.backbone = trainable_preset(preset, inputs.encoder.row_shape)
     if inputs.backbone is None or not inputs.backbone.trainable_weights:
         return
     whole, schedule, model = inputs.under(*heads), _SCHEDULE, None
-    if recipe.tuning_epochs:
+    index = np.flatnonzero((y >= 0) | recipe.uses_unlabeled)
+    if recipe.tuning_rows:
+        index = with_sample(y, recipe.tuning_rows)
         y = fill_in(y, findings.guess.rows, findings.guess.probabilities, keep=0.5)
-        schedule = schedule.replace(epochs=recipe.tuning_epochs)
+        schedule = schedule.replace(epochs=1)
         changes = augmentations.for_photographs(child_seeds(seed))
         model = models.Consistency(
             whole, **changes, target_weight=0.3, taps="backbone", seed=seed
         )
     elif recipe.guesses:
         y = findings.transduction  # The head's answers keep what it learned from.
-    index = np.flatnonzero((y >= 0) | recipe.uses_unlabeled)
     target = layers.PCATarget()
     target.adapt(features[index])
     fit_recipe(

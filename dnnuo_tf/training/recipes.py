@@ -37,8 +37,8 @@ class Recipe:
         epochs: Passes over all rows.
         batch_size: Labelled rows a step, and unlabelled ones too.
         min_epoch_steps: On small data, an epoch repeats passes up to this length.
-        tuning_epochs: Passes for which a pretrained image encoder is then trained too,
-            by `Consistency` from the surest guesses.
+        tuning_rows: On how many unlabelled rows a pretrained image encoder is then
+            trained too, for one pass, by `Consistency` from the surest guesses.
         spread: A factor on all scaled values. Without one, held-out labels give each
             view of a row its own.
         relative_noise: If above 0, the deviation of the noise on each input value is
@@ -65,7 +65,7 @@ class Recipe:
     epochs: int = 150
     batch_size: int = 100
     min_epoch_steps: int = 1
-    tuning_epochs: int = 0
+    tuning_rows: int = 0
     spread: float | None = None
     relative_noise: float = 0.0
 
@@ -106,7 +106,7 @@ class Recipe:
 
     def labels_only(self) -> "Recipe":
         """Returns the same network and schedule without any unsupervised term."""
-        plain = self.replace(target=None, guess=None, relabel=0.0, tuning_epochs=0)
+        plain = self.replace(target=None, guess=None, relabel=0.0, tuning_rows=0)
         if self.method != "ladder":
             return plain.replace(method="supervised", options={})
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}

@@ -149,7 +149,7 @@ def run(
         # With a named recipe, or a network to train from pixels, this could take hours.
         tuned = getattr(options.get("backbone"), "trainable_weights", None)
         chosen = classifier.notes["recipe"]
-        is_short = not (chosen["relabel"] or chosen["tuning_epochs"])
+        is_short = not (chosen["relabel"] or chosen["tuning_rows"])
         if recipe in AUTOMATIC and is_short and not tuned and not options.get("small"):
             models.append(
                 train_aside(

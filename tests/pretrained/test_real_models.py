@@ -56,8 +56,10 @@ text_model, image_model, texts, folder = sys.argv[1:]
 texts = sentence_transformers.SentenceTransformer(text_model).encode(json.loads(texts))
 pixels = np.load(folder + "/images.npy") / 255 - [0.485, 0.456, 0.406]
 pixels = torch.tensor(pixels / [0.229, 0.224, 0.225]).float().permute(0, 3, 1, 2)
-images = transformers.AutoModel.from_pretrained(image_model)(pixels).pooler_output
-np.savez(folder + "/theirs.npz", texts, images.detach().numpy())
+model = transformers.AutoModel.from_pretrained(image_model)
+found = model(pixels, output_hidden_states=True)
+views = torch.cat([found.pooler_output, found.hidden_states[7][:, 1:].mean(1)])
+np.savez(folder + "/theirs.npz", texts, views.detach().numpy())
 """
     names = (
         p.removeprefix("hf://") for p in (presets.TEXT_DEFAULT, presets.IMAGE_DEFAULT)
@@ -67,7 +69,7 @@ np.savez(folder + "/theirs.npz", texts, images.detach().numpy())
     encoder = Sentences(presets.load_text_encoder(presets.TEXT_DEFAULT))
     assert cosines(encoder.embed(np.array(ODD, object)), texts).min() > 0.9999
     ours = presets.load_image_encoder(presets.IMAGE_DEFAULT, 112)(images)
-    assert cosines(ours.numpy(), pictures).min() > 0.995
+    assert cosines(np.vstack(np.hsplit(ours.numpy(), 2)), pictures).min() > 0.995
 
 
 def test_messages_from_a_file_to_a_served_string(tmp_path, capfd, monkeypatch):
@@ -179,6 +181,7 @@ def test_a_timm_resnet_from_a_local_folder_stays_frozen_when_copied(tmp_path):
     copy = feature_extractor(encoder, (224, 224, 3))
     assert not copy.trainable_weights
     expected = resnet18(tmp_path / "model.safetensors", images)
+    assert presets.view_widths(encoder) == [512, 256]
     assert cosines(copy(images).numpy(), expected).min() > 0.9999
 
 
@@ -199,13 +202,15 @@ def resnet18(path, images):
     x = (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     x = unit(torch.tensor(x).float().permute(0, 3, 1, 2), "conv1", "bn1", 2)
     x = f.max_pool2d(x.relu(), 3, 2, 1)
+    means = []
     for block in (f"layer{stage}.{i}." for stage in range(1, 5) for i in range(2)):
         stride = 2 if f"{block}downsample.0.weight" in weights else 1
         h = unit(x, f"{block}conv1", f"{block}bn1", stride).relu()
         if stride == 2:
             x = unit(x, f"{block}downsample.0", f"{block}downsample.1", 2)
         x = (x + unit(h, f"{block}conv2", f"{block}bn2", 1)).relu()
-    return x.mean((2, 3)).numpy()
+        means.append(x.mean((2, 3)).numpy())
+    return np.c_[means[7], means[5]]
 
 
 def test_an_unknown_preset_is_an_error_and_no_change_of_method(tmp_path):

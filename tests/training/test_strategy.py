@@ -79,6 +79,20 @@ for data in (x[:33], truth[:33]), (tf.data.Dataset.from_tensor_slices((x[:33], t
     print(np.isfinite(model.fit(*data, verbose=0).history["loss"][0]))
 """
 
+PREFETCHED = """
+from dnnuo_tf.models import devices
+models = []
+for card in None, "CPU:1":
+    devices._card = lambda: card
+    model = ladder(seed=0)
+    model.compile(keras.optimizers.SGD(0.02), LOSS, steps_per_execution=3)
+    model.fit(x, y, batch_size=16, epochs=3, verbose=0)
+    batch = next(iter(devices.prefetched(model, tf.data.Dataset.from_tensors(x))))
+    print(batch.device[-5:], int(model.optimizer.iterations))
+    models.append(model)
+assert_same_weights(*models, 1e-6)
+"""
+
 DATA_PARALLEL = """
 import contextlib, keras
 assert len(keras.distribution.list_devices()) == 2
@@ -88,11 +102,12 @@ scope = keras.distribution.DataParallel().scope
 
 @pytest.mark.tensorflow
 def test_mirrored_replicas_match_one_device_and_have_their_own_rows_and_noise():
-    assert python(MIRRORED + COMPARE + REPLICAS + OWN_MODELS).split() == [
+    assert python(MIRRORED + COMPARE + REPLICAS + OWN_MODELS + PREFETCHED).split() == [
         *["equal"] * 3,
         "True",
         *["equal"] * 2,
         *["True"] * 2,
+        *["CPU:0", "9", "CPU:1", "9"],
     ]
 
 
