@@ -14,7 +14,7 @@ from keras import ops
 from dnnuo_tf.inputs.scaling import Block, centre_and_spread, sample_rows
 
 _MIN_LENGTH = 16
-_SIDE, _CELLS, _DIRECTIONS = 28, 7, 8
+_SIDE, _CELLS = 28, 7
 _WAVEFORM_STEPS = 64
 _MAX_PAIRED_CHANNELS = 12
 
@@ -41,8 +41,8 @@ def descriptor_for(x: Any) -> "Descriptor | None":
         return None
     sample = sample_rows(x)
     spread = centre_and_spread(sample if is_signal(shape) else sample.reshape(-1, 1))[1]
-    kind = SignalStatistics if is_signal(shape) else EdgeHistograms
-    return kind(np.where(spread > 0, spread, 1).tolist())
+    units = np.where(spread > 0, spread, 1).tolist()
+    return SignalStatistics(units) if is_signal(shape) else EdgeHistograms(units, True)
 
 
 def _mapped(x: Any, axis: int, matrix: np.ndarray) -> Any:
@@ -110,9 +110,32 @@ class Descriptor(keras.Layer):
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
 class EdgeHistograms(Descriptor):
-    """Where an image's edges lie and point; a thumbnail; and its colour and texture."""
+    """Where an image's edges lie and point; a thumbnail; and its colour and texture.
+
+    Args:
+        units: As in `Descriptor`.
+        fine: Whether edges are measured in 12 narrow directions between adjacent
+            pixels, rather than in 8 broad ones across a pixel.
+    """
 
     summary = "an image, compared by its edges and colours"
+
+    def __init__(
+        self, units: Sequence[float], fine: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(units, **kwargs)
+        self.fine = fine
+
+    def _slopes(self, grey: Any) -> list:
+        # Differences as matrices: not every runtime can pad by reflection.
+        same, steps = np.eye(_SIDE, dtype="float32"), np.arange(_SIDE)
+        after, before = (same[np.clip(steps + i, 0, _SIDE - 1)].T for i in (1, -1))
+        if not self.fine:
+            return [_mapped(grey, axis, after - before) for axis in (3, 2)]
+        return [
+            _mapped(_mapped(grey, axis, after - same), other, after + same)
+            for axis, other in ((3, 2), (2, 3))
+        ]
 
     def _views(self, x: Any) -> list:
         x = x if len(x.shape) == 4 else x[..., None]
@@ -120,28 +143,26 @@ class EdgeHistograms(Descriptor):
         x = ops.transpose(x, (0, 3, 1, 2))
         x = _averaged(_averaged(x, 3, _SIDE, 0.3), 2, _SIDE, 0.3)
         grey = ops.mean(x, 1, keepdims=True)
-        # Central differences, as a matrix: not every runtime can pad by reflection.
-        same, steps = np.eye(_SIDE, dtype="float32"), np.arange(_SIDE)
-        slope = (
-            same[np.minimum(steps + 1, _SIDE - 1)] - same[np.maximum(steps - 1, 0)]
-        ).T
-        across, down = (_mapped(grey, axis, slope) for axis in (3, 2))
+        across, down = self._slopes(grey)
         strength = ops.sqrt(across**2 + down**2 + 1e-6)
-        angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, False, dtype="float32")[
-            :, None, None
-        ]
-        along = ops.relu(
-            across / strength * np.cos(angles) + down / strength * np.sin(angles)
-        )
+        directions, squarings = (12, 4) if self.fine else (8, 2)
+        angles = np.linspace(0, 2 * np.pi, directions, False, dtype="float32")
+        cos, sin = (f(angles)[:, None, None] for f in (np.cos, np.sin))
+        along = ops.relu(across / strength * cos + down / strength * sin)
+        for _ in range(squarings):
+            along = ops.square(along)
         # Faint edges count for more where there are no strong ones.
         around = _averaged(_averaged(strength, 3, _SIDE, 2), 2, _SIDE, 2)
-        edges = ops.square(ops.square(along)) * (strength / (around + 0.05))
+        edges = along * (strength / (around + 0.05))
 
         def cells(planes: Any) -> Any:
             return _averaged(_averaged(planes, 3, _CELLS, 0.45), 2, _CELLS, 0.45)
 
         overall += [ops.mean(strength, (2, 3)), _deviation(strength, (2, 3))]
         return [ops.sqrt(cells(edges) + 1e-4), cells(x), ops.concatenate(overall, 1)]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "fine": self.fine}
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")

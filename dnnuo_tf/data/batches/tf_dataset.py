@@ -10,6 +10,7 @@ from dnnuo_tf.data import rows
 from dnnuo_tf.data.batches.sampler import BatchSampler
 
 _MAX_COPIED_BYTES = 1 << 29
+_AHEAD = 4
 _FIRST = np.zeros(1, int)
 
 
@@ -83,6 +84,12 @@ def _from_generator(sampler: BatchSampler, epochs: int | None) -> Any:
     )
 
 
+def _counted(sampler: BatchSampler) -> Callable:
+    import tensorflow as tf
+
+    return tf.data.experimental.assert_cardinality(len(sampler))
+
+
 def _each_array(function: Callable) -> Callable:
     """Returns a `take` that calls `function` on each array and the row numbers."""
     return lambda x, index: (
@@ -108,26 +115,42 @@ def _from_tensors(sampler: BatchSampler) -> Any:
         held = {k: tf.constant(rows.take(a, slice(None))) for k, a in distinct.items()}
     numbers = _each_array(lambda array, index: rows.stored(array)[1][index])
     size = sampler.batch_size
+    full, rest = (
+        (len(sampler), 0)
+        if sampler.fixed_size
+        else divmod(rows.count_rows(sampler.pool), size)
+    )
 
-    def batches(*epoch: Any) -> Any:
-        def batch(step: Any) -> tuple:
-            def cut(whole: Any) -> Any:
-                part = whole[step * size : (step + 1) * size]
-                known = size if sampler.fixed_size else None
-                return tf.ensure_shape(part, (known, *whole.shape[1:]))
+    specs = _specs(sampler.gather(_FIRST, _FIRST, numbers), None)
+    dtypes = [spec.dtype for spec in tf.nest.flatten(specs)]
 
-            index, *rest = tf.nest.map_structure(cut, epoch)
-            x = tf.nest.map_structure(
-                lambda i, a: tf.gather(held[id(a)], i), index, sources
-            )
-            return (x, *rest)
+    def draw() -> list[np.ndarray]:
+        arrays = tf.nest.flatten(_as_tuples(sampler.whole_epoch(numbers)))
+        return [a.astype(t.as_numpy_dtype) for a, t in zip(arrays, dtypes, strict=True)]
 
-        return tf.data.Dataset.range(len(sampler)).map(batch)
+    def batches(_: Any) -> Any:
+        # This starts several times sooner than `from_generator`, at each epoch.
+        drawn = tf.nest.pack_sequence_as(specs, tf.numpy_function(draw, [], dtypes))
+        epoch = tf.nest.map_structure(
+            lambda a, s: tf.ensure_shape(a, s.shape), drawn, specs
+        )
+        stacked = tf.nest.map_structure(
+            lambda a: tf.reshape(a[: full * size], (full, size, *a.shape[1:])), epoch
+        )
+        dataset = tf.data.Dataset.from_tensor_slices(stacked)
+        if rest:
+            last = tf.nest.map_structure(lambda a: a[full * size :], epoch)
+            dataset = dataset.concatenate(tf.data.Dataset.from_tensors(last))
+        return dataset
 
-    return tf.data.Dataset.from_generator(
-        lambda: [_as_tuples(sampler.whole_epoch(numbers))],
-        output_signature=_specs(sampler.gather(_FIRST, _FIRST, numbers), None),
-    ).flat_map(batches)
+    def read(index: Any, *labels: Any) -> tuple:
+        x = tf.nest.map_structure(
+            lambda i, a: tf.gather(held[id(a)], i), index, sources
+        )
+        return (x, *labels)
+
+    counted = tf.data.Dataset.range(1).flat_map(batches).apply(_counted(sampler))
+    return counted.map(read, num_parallel_calls=_AHEAD)
 
 
 def _as_tuples(batch: tuple) -> tuple:
@@ -145,7 +168,7 @@ def _finish(dataset: Any, sampler: BatchSampler, streamed: bool) -> Any:
     # There is nothing to tune in a generator, and closing an iterator can wait
     # for seconds on the tuner's thread.
     options.autotune.enabled = streamed
-    dataset = dataset.prefetch(4).with_options(options)
+    dataset = dataset.with_options(options)
     # `fit` finds the arrays here. Any transformation drops the attributes, so
     # augmented rows never get targets that were computed in advance.
     dataset.sampler, dataset.streamed = sampler, streamed
@@ -154,12 +177,11 @@ def _finish(dataset: Any, sampler: BatchSampler, streamed: bool) -> Any:
 
 def to_dataset(sampler: BatchSampler, copy: bool = False) -> Any:
     """Wraps a sampler for tf.data; much faster if its arrays allow a `copy`."""
-    import tensorflow as tf
-
-    counted = tf.data.experimental.assert_cardinality(len(sampler))
     dataset = _from_tensors(sampler) if copy else None
-    dataset = _from_generator(sampler, epochs=1) if dataset is None else dataset
-    return _finish(dataset.apply(counted), sampler, streamed=False)
+    if dataset is None:
+        dataset = _from_generator(sampler, epochs=1).apply(_counted(sampler))
+        dataset = dataset.prefetch(_AHEAD)
+    return _finish(dataset, sampler, streamed=False)
 
 
 def _with_stream(sampler: BatchSampler, stream: Any) -> Any:
@@ -196,5 +218,5 @@ def _with_stream(sampler: BatchSampler, stream: Any) -> Any:
         )
     endless = tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY)
     labeled = _from_generator(sampler, epochs=None).apply(endless)
-    dataset = tf.data.Dataset.zip(labeled, unlabeled).map(join)
+    dataset = tf.data.Dataset.zip(labeled, unlabeled).map(join).prefetch(_AHEAD)
     return _finish(dataset, sampler, streamed=True)
