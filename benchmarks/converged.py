@@ -22,12 +22,6 @@ VARIANTS = {
 }
 
 
-def load(name: str) -> tuple:
-    if name == "handwriting":
-        return handwriting.prepare(*handwriting.omniglot())[1]
-    return faces.load(name, 1)[0]
-
-
 def run(data, mirrored, seed, augmented=True, weight=0.1, sees_test=False) -> dict:
     x, y, x_test, y_test = data
     x, x_test = (((a - x.mean()) / x.std()).astype("float32") for a in (x, x_test))
@@ -56,11 +50,14 @@ def run(data, mirrored, seed, augmented=True, weight=0.1, sees_test=False) -> di
 
 
 if __name__ == "__main__":
-    sets = {name: load(name) for name in ("centre", "face", "handwriting")}
+    sets = {
+        "faces": faces.load("centre", 1)[0],
+        "handwriting": handwriting.prepare(*handwriting.omniglot())[1],
+    }
     for seed in range(5):
         for name, data in sets.items():
             for variant, options in VARIANTS.items():
                 key = {"data": name, "variant": variant, "seed": seed}
                 if not records.read("converged", **key):
-                    found = run(data, name != "handwriting", seed, **options)
+                    found = run(data, name == "faces", seed, **options)
                     records.append("converged", **key, **found)

@@ -1,9 +1,8 @@
-"""Times the way to 2% test error on MNIST with 100 labels. Run it on an idle machine.
+"""Times the way to 1.1% test error on MNIST with 100 labels. Run it on an idle machine.
 
 python -m benchmarks.race [SEED ...]
 """
 
-import math
 import sys
 import time
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from benchmarks.mnist import error, load
 from benchmarks.plain_ladder import PlainLadder
 from benchmarks.speed import LOSS, PAPER
 
-GOAL = 2.0
+GOAL = 1.1
 
 
 class Finish(keras.callbacks.Callback):
@@ -36,7 +35,7 @@ class Finish(keras.callbacks.Callback):
 
 
 def plain(x, y, x_test, y_test, seed: int) -> dict:
-    """The paper's recipe on the plain ladder, up to where its rate starts to fall."""
+    """The paper's recipe on the plain ladder."""
     recipe = dn.training.RECIPES["ladder-paper"]
     x, x_test = (images.reshape(len(images), -1) for images in (x, x_test))
     finish = Finish(
@@ -46,18 +45,19 @@ def plain(x, y, x_test, y_test, seed: int) -> dict:
     )
     keras.utils.set_random_seed(seed)
     model = PlainLadder(PAPER, recipe.options["denoising_weights"])
-    model.compile(keras.optimizers.Adam(recipe.learning_rate, epsilon=1e-8), LOSS)
     data = dn.data.semi_supervised_dataset(
         x[y >= 0], y[y >= 0], x, recipe.batch_size, seed=seed
     )
-    epochs = math.floor(recipe.epochs * (1 - recipe.decay))
-    model.fit(data, epochs=epochs, callbacks=[finish], shuffle=False, verbose=0)
+    steps = recipe.epochs * len(data)
+    rate = dn.training.LateLinearDecay(recipe.learning_rate, steps, recipe.decay)
+    model.compile(keras.optimizers.Adam(rate, epsilon=1e-8), LOSS)
+    model.fit(data, epochs=recipe.epochs, callbacks=[finish], shuffle=False, verbose=0)
     return finish.result
 
 
-def quick(x, y, x_test, y_test, seed: int) -> dict:
+def best(x, y, x_test, y_test, seed: int) -> dict:
     finish = Finish(lambda model: error(model, x_test, y_test))
-    dn.training.train("ladder-quick", x, y, seed=seed, callbacks=[finish], verbose=0)
+    dn.training.train("ladder-best", x, y, seed=seed, callbacks=[finish], verbose=0)
     return finish.result
 
 
@@ -65,5 +65,5 @@ if __name__ == "__main__":
     for seed in map(int, sys.argv[1:] or [0]):
         if not records.read("race", seed=seed):
             data = load("mnist", 100, seed)
-            results = {run.__name__: run(*data, seed) for run in (quick, plain)}
+            results = {run.__name__: run(*data, seed) for run in (best, plain)}
             records.append("race", seed=seed, **results)

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import dnnuo_tf as dn
+from dnnuo_tf.guessing import space
 from dnnuo_tf.guessing.calibration import pool_shares, sharpness
 from dnnuo_tf.guessing.committee import guess
 from dnnuo_tf.guessing.estimate import estimate
@@ -97,3 +98,25 @@ def test_a_few_unclear_labels_of_unequal_counts_do_not_give_one_answer(rng):
     for label, count in enumerate([7, 3]):
         y[np.flatnonzero(truth == label)[:count]] = label
     assert np.mean(guess(x, y, 2).probabilities.argmax(axis=1)) > 0.1
+
+
+def test_a_few_strong_axes_do_not_drown_the_classes_of_wide_rows(rng, monkeypatch):
+    truth = np.arange(600) % 2
+    scores = np.c_[rng.normal(0, 12, (600, 4)), rng.normal(0, 0.1, (600, 44))]
+    scores[:, -1] += 3 * truth
+    x = (scores @ np.linalg.qr(rng.normal(size=(400, 48)))[0].T).astype("float32")
+
+    def agreement():
+        return np.mean((space.Space(x).graph.walk @ truth).round() == truth)
+
+    assert agreement() > 0.97
+    monkeypatch.setattr(space, "_evening", lambda scores: 1)
+    assert agreement() < 0.9
+
+
+def test_another_seed_suggests_other_rows_of_each_cluster(rng):
+    truth = np.arange(4000) % 3
+    x = 8 * np.eye(3)[truth] + rng.normal(size=(4000, 3))
+    first, second = (dn.suggest_rows(x, None, 3, seed) for seed in (0, 1))
+    assert sorted(truth[first]) == sorted(truth[second]) == [0, 1, 2]
+    assert set(first) != set(second)
