@@ -139,6 +139,17 @@ def small() -> str:
     return markdown(header, lines)
 
 
+def fine_tuning() -> str:
+    groups = pd.DataFrame(records.read("fine_tuning")).groupby("recipe")
+    lines = [
+        [f"`{name}`", _each(g.error), f"{g.error.mean():.1f}", g.cpu_seconds.max()]
+        for name, g in groups
+    ]
+    return markdown(
+        ["Recipe", "Error by seed, %", "Mean", "CPU seconds, at most"], lines
+    )
+
+
 def _errors(runs: list[dict], field: str = "errors"):
     errors = pd.DataFrame([r[field] for r in runs], [r["data"] for r in runs])
     return errors.groupby(level=0, sort=False)

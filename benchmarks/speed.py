@@ -7,6 +7,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import IncrementalPCA
 
 import dnnuo_tf as dn
+from benchmarks import mnist
 from benchmarks.plain_ladder import PlainLadder
 from benchmarks.timing import interleave, report
 from dnnuo_tf.data.batches.sampler import BatchSampler
@@ -133,6 +135,23 @@ def pipeline():
     report("Batches of 200 + 200 rows of 784", rates, "batches/s")
 
 
+def mnist_recipes():
+    """`auto` runs whole. A named recipe's time follows from its second epoch's."""
+    x, y, *_ = mnist.load("mnist", 100, 0)
+    whole = {"auto": partial(dn.training.train_classifier, x, y, seed=0)}
+    seconds, ends = {}, []
+    clock = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_: ends.append(time.perf_counter())
+    )
+    for name in "ladder-best", "ladder-paper":
+        recipe = dn.training.RECIPES[name]
+        short = recipe.replace(epochs=2, guess=None, relabel=0)
+        dn.training.train(short, x, y, callbacks=[clock], verbose=0)
+        seconds[name] = (ends[-1] - ends[-2]) * recipe.epochs
+    seconds |= interleave(whole, 1, warm=False)
+    report("Training on MNIST with 100 labels", seconds, "min", 1 / 60)
+
+
 def pca():
     for rows, width in (20_000, 784), (2000, 12_288):
         x = RNG.random((rows, width), "float32")
@@ -226,6 +245,7 @@ if __name__ == "__main__":
         ladder_step,
         backbone_steps,
         pipeline,
+        mnist_recipes,
         pca,
         export,
         estimators,

@@ -22,11 +22,14 @@ def _centred(points: np.ndarray) -> np.ndarray:
 def _evening(scores: np.ndarray) -> np.ndarray:
     """Returns factors that shrink the first axes, if these drown the others.
 
-    In images they mostly measure brightness and outline, which classes share.
+    In images they mostly measure brightness and outline, which classes share. Where
+    the later axes are about equal they are noise, and the first ones are left alone.
     """
     shares = scores.var(axis=0) + 1e-12
     shares /= shares.sum()
-    strength = np.clip(10 * shares[0] - 1, 0, 1)
+    last = min(len(shares) - 1, len(scores) // 3)
+    fall = shares[last // 4] / shares[last]
+    strength = np.clip(min(10 * shares[0] - 1, fall - 3), 0, 1)
     return (1 + len(shares) * shares) ** (-strength / 2)
 
 

@@ -114,6 +114,13 @@ def test_a_few_strong_axes_do_not_drown_the_classes_of_wide_rows(rng, monkeypatc
     assert agreement() < 0.9
 
 
+@pytest.mark.parametrize("rows", [60, 600])
+def test_one_strong_axis_above_plain_noise_is_kept(rows, rng):
+    truth = np.arange(rows) % 2
+    x = (rng.normal(size=(rows, 400)) + truth[:, None]).astype("float32")
+    np.testing.assert_allclose(space.Space(x).graph.walk @ truth, truth, atol=0.01)
+
+
 def test_another_seed_suggests_other_rows_of_each_cluster(rng):
     truth = np.arange(4000) % 3
     x = 8 * np.eye(3)[truth] + rng.normal(size=(4000, 3))

@@ -97,8 +97,43 @@ def _each_array(function: Callable) -> Callable:
     )
 
 
+def _row_numbers(sampler: BatchSampler) -> Any:
+    """Returns an epoch's batches, with places in the stored arrays for their inputs.
+
+    Python draws them once an epoch, without `from_generator`, which is slow to start.
+    """
+    import tensorflow as tf
+
+    numbers = _each_array(lambda array, index: rows.stored(array)[1][index])
+    specs = _specs(sampler.gather(_FIRST, _FIRST, numbers), None)
+    dtypes = [spec.dtype for spec in tf.nest.flatten(specs)]
+    size, full = sampler.batch_size, len(sampler)
+    if not sampler.fixed_size:
+        full = rows.count_rows(sampler.pool) // size
+
+    def draw() -> list[np.ndarray]:
+        arrays = tf.nest.flatten(_as_tuples(sampler.whole_epoch(numbers)))
+        return [a.astype(t.as_numpy_dtype) for a, t in zip(arrays, dtypes, strict=True)]
+
+    def batches(_: Any) -> Any:
+        drawn = tf.nest.pack_sequence_as(specs, tf.numpy_function(draw, [], dtypes))
+        epoch = tf.nest.map_structure(
+            lambda a, spec: tf.ensure_shape(a, spec.shape), drawn, specs
+        )
+        stacked = tf.nest.map_structure(
+            lambda a: tf.reshape(a[: full * size], (full, size, *a.shape[1:])), epoch
+        )
+        dataset = tf.data.Dataset.from_tensor_slices(stacked)
+        if full == len(sampler):
+            return dataset
+        last = tf.nest.map_structure(lambda a: a[full * size :], epoch)
+        return dataset.concatenate(tf.data.Dataset.from_tensors(last))
+
+    return tf.data.Dataset.range(1).flat_map(batches).apply(_counted(sampler))
+
+
 def _from_tensors(sampler: BatchSampler) -> Any:
-    """Python draws an epoch's row numbers, and TensorFlow reads them from a copy.
+    """TensorFlow reads the batches from a copy of the arrays.
 
     Returns `None` unless all arrays are in memory, and small enough to copy.
     """
@@ -113,35 +148,6 @@ def _from_tensors(sampler: BatchSampler) -> Any:
         return None
     with tf.device("CPU"):
         held = {k: tf.constant(rows.take(a, slice(None))) for k, a in distinct.items()}
-    numbers = _each_array(lambda array, index: rows.stored(array)[1][index])
-    size = sampler.batch_size
-    full, rest = (
-        (len(sampler), 0)
-        if sampler.fixed_size
-        else divmod(rows.count_rows(sampler.pool), size)
-    )
-
-    specs = _specs(sampler.gather(_FIRST, _FIRST, numbers), None)
-    dtypes = [spec.dtype for spec in tf.nest.flatten(specs)]
-
-    def draw() -> list[np.ndarray]:
-        arrays = tf.nest.flatten(_as_tuples(sampler.whole_epoch(numbers)))
-        return [a.astype(t.as_numpy_dtype) for a, t in zip(arrays, dtypes, strict=True)]
-
-    def batches(_: Any) -> Any:
-        # This starts several times sooner than `from_generator`, at each epoch.
-        drawn = tf.nest.pack_sequence_as(specs, tf.numpy_function(draw, [], dtypes))
-        epoch = tf.nest.map_structure(
-            lambda a, s: tf.ensure_shape(a, s.shape), drawn, specs
-        )
-        stacked = tf.nest.map_structure(
-            lambda a: tf.reshape(a[: full * size], (full, size, *a.shape[1:])), epoch
-        )
-        dataset = tf.data.Dataset.from_tensor_slices(stacked)
-        if rest:
-            last = tf.nest.map_structure(lambda a: a[full * size :], epoch)
-            dataset = dataset.concatenate(tf.data.Dataset.from_tensors(last))
-        return dataset
 
     def read(index: Any, *labels: Any) -> tuple:
         x = tf.nest.map_structure(
@@ -149,8 +155,7 @@ def _from_tensors(sampler: BatchSampler) -> Any:
         )
         return (x, *labels)
 
-    counted = tf.data.Dataset.range(1).flat_map(batches).apply(_counted(sampler))
-    return counted.map(read, num_parallel_calls=_AHEAD)
+    return _row_numbers(sampler).map(read, num_parallel_calls=_AHEAD)
 
 
 def _as_tuples(batch: tuple) -> tuple:
