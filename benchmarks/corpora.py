@@ -67,11 +67,12 @@ def write(x: list, y: np.ndarray, folder: Path) -> Path:
 
 
 def embeddings(x: list, x_test: list, preset: str | None = None) -> list[np.ndarray]:
-    """Returns the default encoder's features of both parts."""
+    """Returns the default encoder's usual output for both parts: its first view."""
     if isinstance(x[0], str):
         encoder = Sentences(presets.load_text_encoder(preset or presets.TEXT_DEFAULT))
         return [
             encoder.embed(np.array([t.strip() for t in p], object)) for p in (x, x_test)
         ]
     inputs = Prepared.of(x)
-    return [inputs.features, embed(inputs.backbone, inputs.encoder.encode(x_test))]
+    parts = inputs.features, embed(inputs.backbone, inputs.encoder.encode(x_test))
+    return [part[:, inputs.views[0]] for part in parts]
