@@ -140,13 +140,15 @@ def mnist_recipes():
     x, y, *_ = mnist.load("mnist", 100, 0)
     whole = {"auto": partial(dn.training.train_classifier, x, y, seed=0)}
     seconds, ends = {}, []
-    clock = keras.callbacks.LambdaCallback(
-        on_epoch_end=lambda *_: ends.append(time.perf_counter())
-    )
+
+    def note(epoch, logs):
+        ends.append(time.perf_counter())
+        clock.model.stop_training = epoch == 1
+
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=note)
     for name in "ladder-best", "ladder-paper":
-        recipe = dn.training.RECIPES[name]
-        short = recipe.replace(epochs=2, guess=None, relabel=0)
-        dn.training.train(short, x, y, callbacks=[clock], verbose=0)
+        recipe = dn.training.RECIPES[name].replace(guess=None, relabel=0)
+        dn.training.train(recipe, x, y, callbacks=[clock], verbose=0)
         seconds[name] = (ends[-1] - ends[-2]) * recipe.epochs
     seconds |= interleave(whole, 1, warm=False)
     report("Training on MNIST with 100 labels", seconds, "min", 1 / 60)
