@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers
 
 import dnnuo_tf as dn
-from benchmarks import faces, handwriting, records
+from benchmarks import faces, handwriting, measures, records
 from dnnuo_tf.training.networks import alexnet
 
 RECIPE = dn.training.RECIPES["dnnuo-cnn"].replace(
@@ -46,7 +46,7 @@ def run(data, mirrored, seed, augmented=True, weight=0.1, sees_test=False) -> di
         "training": np.argmax(model(x), axis=1) == y,
         "test": classes[np.argmax(model(x_test), axis=1)] == y_test,
     }
-    return {part: round(100 * np.mean(found), 2) for part, found in right.items()}
+    return {part: measures.percent(found) for part, found in right.items()}
 
 
 if __name__ == "__main__":

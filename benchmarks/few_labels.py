@@ -18,9 +18,7 @@ def run(name: str, seed: int, published: bool, options: str) -> None:
     x, y = corpora.published(name, x) if published else (x, corpora.few(truth, 5, seed))
     with tempfile.TemporaryDirectory() as folder:
         data = corpora.write(x, y, Path(folder))
-        found = measures.scores(
-            measures.command(data, seed, *options.split()), x_test, y_test
-        )
+        found = measures.command_scores(data, seed, x_test, y_test, *options.split())
     if not options:
         features, test_features = corpora.embeddings(x, x_test)
         found["probe"] = measures.probe_error(features, y, test_features, y_test)

@@ -7,7 +7,6 @@ The time includes embedding only if the cache is empty.
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks import corpora, measures, records
@@ -17,10 +16,7 @@ def run(recipe: str, seed: int) -> dict:
     x, truth, x_test, y_test = corpora.load("eurosat")
     with tempfile.TemporaryDirectory() as folder:
         data = corpora.write(x, corpora.few(truth, 4, seed), Path(folder))
-        start = time.process_time()
-        classifier = measures.command(data, seed, "--recipe", recipe)
-        seconds = round(time.process_time() - start)
-        return {**measures.scores(classifier, x_test, y_test), "cpu_seconds": seconds}
+        return measures.command_scores(data, seed, x_test, y_test, "--recipe", recipe)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The runs and scores that several benchmarks share."""
 
+import time
 import warnings
 from pathlib import Path
 
@@ -19,6 +20,14 @@ def command(data: Path, seed: int, *options: str) -> Classifier:
     if app([*map(str, arguments)], standalone_mode=False):
         raise SystemExit(1)
     return Classifier.load(out)
+
+
+def command_scores(data: Path, seed: int, x_test, truth, *options: str) -> dict:
+    """The `scores` of `dnnuo train`, and its time."""
+    start = time.process_time()
+    classifier = command(data, seed, *options)
+    seconds = round(time.process_time() - start)
+    return {**scores(classifier, x_test, truth), "cpu_seconds": seconds}
 
 
 def percent(share) -> float:

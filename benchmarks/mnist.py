@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.semi_supervised import LabelSpreading
 
-from benchmarks import records
+from benchmarks import measures, records
 from benchmarks.baselines import GaussianMixtureClassifier
 from dnnuo_tf.data import hide_labels
 from dnnuo_tf.data.datasets.mnist import load_fashion_mnist, load_mnist
@@ -47,7 +47,7 @@ def load(data: str, labels: int, seed: int, validation: bool = False) -> tuple:
 def error(model: keras.Model, x: np.ndarray, y: np.ndarray) -> float:
     """Returns the error rate in percent."""
     predicted = model.predict(x, batch_size=1000, verbose=0).argmax(axis=1)
-    return round(100 * float(np.mean(predicted != y)), 2)
+    return measures.percent(predicted != y)
 
 
 class Curve(keras.callbacks.Callback):
@@ -95,7 +95,7 @@ def run(
         pipeline.fit(x.reshape(len(x), -1), y)
         seconds = round(time.perf_counter() - start) if timed else None
         wrong = 1 - pipeline.score(x_test.reshape(len(x_test), -1), y_test)
-        records.append("mnist", **key, error=round(100 * wrong, 2), seconds=seconds)
+        records.append("mnist", **key, error=measures.percent(wrong), seconds=seconds)
         return
     folder = Path(tempfile.gettempdir(), "dnnuo-" + "-".join(map(str, key.values())))
     folder.mkdir(exist_ok=True)

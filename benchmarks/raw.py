@@ -7,7 +7,6 @@ python -m benchmarks.raw [SET ...]
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +29,8 @@ def run(name: str, seed: int) -> None:
     y = dn.data.hide_labels(truth, 10 * len(set(truth)), seed)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(data := Path(folder, "data.npz"), x=x, y=y)
-        start = time.process_time()
-        classifier = measures.command(data, seed)
-        seconds = round(time.process_time() - start)
-    found = measures.scores(classifier, x_test, y_test)
-    records.append("raw", data=name, seed=seed, **found, cpu_seconds=seconds)
+        found = measures.command_scores(data, seed, x_test, y_test)
+    records.append("raw", data=name, seed=seed, **found)
 
 
 if __name__ == "__main__":

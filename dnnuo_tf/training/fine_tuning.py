@@ -48,25 +48,28 @@ def fine_tune(
         inputs.backbone = trainable_preset(preset, inputs.encoder.row_shape)
     if inputs.backbone is None or not inputs.backbone.trainable_weights:
         return
-    whole, schedule, model = inputs.under(*heads), _SCHEDULE, None
-    index = np.flatnonzero((y >= 0) | recipe.uses_unlabeled)
+    whole = inputs.under(*heads)
     if recipe.tuning_rows:
         index = with_sample(y, recipe.tuning_rows)
         y = fill_in(y, findings.guess.rows, findings.guess.probabilities, keep=0.5)
-        schedule = schedule.replace(epochs=1)
+        schedule = _SCHEDULE.replace(epochs=1)
         changes = augmentations.for_photographs(child_seeds(seed))
-        model = models.Consistency(
+        model: keras.Model = models.Consistency(
             whole, **changes, target_weight=0.3, taps="backbone", seed=seed
         )
-    elif recipe.guesses:
-        y = findings.transduction  # The head's answers keep what it learned from.
+    else:
+        index = np.flatnonzero((y >= 0) | recipe.uses_unlabeled)
+        if recipe.guesses:
+            y = findings.transduction  # The head's answers keep what it learned from.
+        schedule = _SCHEDULE
+        model = models.DNNUO(whole, None, taps="backbone", seed=seed)
     target = layers.PCATarget()
     target.adapt(features[index])
     fit_recipe(
         schedule,
         rows.view(inputs.encoded, index),
         Lessons(y[index], lessons.n_classes),
-        model=model or models.DNNUO(whole, None, taps="backbone", seed=seed),
+        model=model,
         targets=target.transform(features[index]),
         **options,
     )

@@ -93,7 +93,7 @@ def test_a_stored_descriptor_still_gives_the_same_values(name):
 
 
 @pytest.mark.parametrize("format", ["onnx", "litert"])
-@pytest.mark.parametrize("name", ["fine_edges", "signal"])
+@pytest.mark.parametrize("name", ["edges", "fine_edges", "signal"])
 def test_other_runtimes_take_a_descriptor(name, format, tmp_path):
     model = keras.saving.load_model(ROOT / f"tests/fixtures/{name}.keras")
     x = np.load(ROOT / f"tests/fixtures/{name}.npz")["x"]
