@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dnnuo_tf.data import rows
-from dnnuo_tf.guessing.committee import guess
+from dnnuo_tf.guessing.committee import Guess, guess
 from dnnuo_tf.guessing.graph import Graph, one_hot, unit, with_sample
 from dnnuo_tf.guessing.space import WIDE
 from dnnuo_tf.numerics.pca import Projection
@@ -60,6 +60,19 @@ def guess_labels(x: Any, y: np.ndarray, method: str, keep: float = 1.0) -> np.nd
         )
     index = _sample(x, y)
     return fill_in(y, index, _by_graph(rows.view(x, index), y[index]), keep)
+
+
+def wary_of_rare_classes(y: np.ndarray, made: Guess) -> np.ndarray:
+    """Returns `y` with the committee's guesses for a pool of uneven classes.
+
+    There most wrong guesses give a rare class to a row of a common one, and the graph
+    can pass one such label to a whole cluster. So doubt goes to the common class, as
+    does a row that the labels alone give to it.
+    """
+    votes = made.probabilities * made.shares**0.2
+    overruled = made.shares[made.labels_only] > 2 * made.shares[votes.argmax(axis=1)]
+    votes[overruled] = one_hot(made.labels_only[overruled], len(made.shares))
+    return fill_in(y, made.rows, votes)
 
 
 def relabel(read: Callable, x: Any, y: np.ndarray) -> np.ndarray:

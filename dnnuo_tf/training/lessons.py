@@ -52,9 +52,12 @@ class Lessons:
         if labeled.sum() < np.sum(y >= 0):
             return self  # The network has more labels than the committee could take.
         if recipe.guess_epochs is not None or recipe.guess_share < 1 or recipe.relabel:
-            guessed = hard_labels.fill_in(
-                y, made.rows, made.probabilities, recipe.guess_share
-            )
+            if uneven:
+                guessed = hard_labels.wary_of_rare_classes(y, made)
+            else:
+                guessed = hard_labels.fill_in(
+                    y, made.rows, made.probabilities, recipe.guess_share
+                )
             return dataclasses.replace(self, guessed=guessed, lasting=uneven)
         soft = np.where(
             labeled[:, None], one_hot(made.y, self.n_classes), made.probabilities

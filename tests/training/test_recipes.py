@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,8 @@ import pytest
 from sklearn.datasets import make_moons
 
 import dnnuo_tf as dn
-from dnnuo_tf.guessing.hard_labels import relabel
+from dnnuo_tf.guessing.committee import guess
+from dnnuo_tf.guessing.hard_labels import relabel, wary_of_rare_classes
 from dnnuo_tf.training import RECIPES, Checkpoint, LateLinearDecay, guess_labels, train
 from dnnuo_tf.training.auto import resolve_recipe
 from dnnuo_tf.training.lessons import Lessons
@@ -108,6 +110,19 @@ def test_a_ladder_keeps_its_guesses_only_on_an_uneven_pool(rng, rare):
     lessons = lessons.with_guesses(RECIPES["ladder-best"], x.astype("float32"))
     assert lessons.lasting == (rare == 25)
     assert np.mean((lessons.guessed == truth)[lessons.guessed >= 0]) > 0.98
+
+
+def test_a_rare_class_needs_a_clear_vote_and_the_labels_alone_to_agree(rng):
+    y = np.array([-1, -1, -1, -1, -1, 0, 1, 2])
+    made = dataclasses.replace(
+        guess(rng.normal(size=(8, 2)), y, 3),
+        shares=np.array([0.5, 0.45, 0.05]),
+        probabilities=np.array(
+            [[0, 0, 1], [0, 0, 1], [0.45, 0, 0.55], [0, 1, 0], *[[1, 0, 0]] * 4]
+        ),
+        labels_only=np.array([2, 1, 2, 0, 2, 0, 0, 0]),
+    )
+    assert wary_of_rare_classes(y, made).tolist() == [2, 1, 0, 1, 0, 0, 1, 2]
 
 
 def test_relabelling_outvotes_stray_predictions_and_keeps_the_labels():
