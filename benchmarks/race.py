@@ -8,10 +8,9 @@ import time
 from collections.abc import Callable
 
 import keras
-import numpy as np
 
 import dnnuo_tf as dn
-from benchmarks import records
+from benchmarks import measures, records
 from benchmarks.mnist import error, load
 from benchmarks.plain_ladder import PlainLadder
 from benchmarks.speed import LOSS, PAPER
@@ -39,9 +38,7 @@ def plain(x, y, x_test, y_test, seed: int) -> dict:
     recipe = dn.training.RECIPES["ladder-paper"]
     x, x_test = (images.reshape(len(images), -1) for images in (x, x_test))
     finish = Finish(
-        lambda model: round(
-            100 * float(np.mean(model.classify(x_test, x[:10_000]) != y_test)), 2
-        )
+        lambda model: measures.percent(model.classify(x_test, x[:10_000]) != y_test)
     )
     keras.utils.set_random_seed(seed)
     model = PlainLadder(PAPER, recipe.options["denoising_weights"])
@@ -56,14 +53,16 @@ def plain(x, y, x_test, y_test, seed: int) -> dict:
 
 
 def best(x, y, x_test, y_test, seed: int) -> dict:
+    """`ladder-best` at two thirds of its length, with as much weight decay in all."""
+    recipe = dn.training.RECIPES["ladder-best"].replace(epochs=40, weight_decay=0.075)
     finish = Finish(lambda model: error(model, x_test, y_test))
-    dn.training.train("ladder-best", x, y, seed=seed, callbacks=[finish], verbose=0)
+    dn.training.train(recipe, x, y, seed=seed, callbacks=[finish], verbose=0)
     return finish.result
 
 
 if __name__ == "__main__":
-    for seed in map(int, sys.argv[1:] or [0]):
-        if not records.read("race", seed=seed):
-            data = load("mnist", 100, seed)
-            results = {run.__name__: run(*data, seed) for run in (best, plain)}
-            records.append("race", seed=seed, **results)
+    for seed in map(int, sys.argv[1:] or [0, 1]):
+        for run in best, plain:
+            key = {"seed": seed, "runner": run.__name__}
+            if not records.read("race", **key):
+                records.append("race", **key, **run(*load("mnist", 100, seed), seed))
