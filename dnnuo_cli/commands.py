@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs, so that `--help` answers at once."""
 
+import atexit
 import enum
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -265,6 +267,10 @@ def recipes() -> None:
 
 
 def main() -> None:
+    # TensorFlow makes millions of lasting objects. By default Python spends seconds
+    # searching them for garbage, and again as it exits.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGINT, interrupt)
     app()

@@ -86,7 +86,12 @@ def assert_same_weights(a, b, tolerance=1e-6):
 def python(code, *arguments, **environment):
     """Runs code in a new process, and returns its standard output."""
     result = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)],
+        [
+            sys.executable,
+            "-c",
+            f"import gc; gc.disable()\n{code}",
+            *map(str, arguments),
+        ],
         capture_output=True,
         text=True,
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
