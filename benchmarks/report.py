@@ -54,19 +54,6 @@ def ladder() -> str:
     return markdown(header, lines)
 
 
-def race() -> str:
-    lines = []
-    for plain in records.read("race", runner="plain"):
-        (best,) = records.read("race", runner="best", seed=plain["seed"])
-        cells = (
-            f"{r['error']:.2f}% after {r['epochs']} epochs, {r['seconds']} s"
-            for r in (plain, best)
-        )
-        ratio = f"**{plain['seconds'] / best['seconds']:.1f}×**"
-        lines.append([plain["seed"], *cells, ratio])
-    return markdown(["Seed", "The paper's recipe", "`ladder-best`", "Sooner"], lines)
-
-
 def ladder_ablation() -> str:
     lines = [
         [r["variant"], f"{r['unlabeled']:.2f}", f"{r['validation']:.2f}"]
