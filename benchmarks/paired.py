@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.svm import SVC
 
 import dnnuo_tf as dn
-from benchmarks import records
+from benchmarks import measures, records
 from dnnuo_tf.data.batches.sampler import BatchSampler
 from dnnuo_tf.training.methods import build_model
 
@@ -154,7 +154,7 @@ def measure_pair(table: str, key: dict, network: str, data: tuple, groups) -> No
 def measure_classical(table: str, key: dict, data: tuple, models=CLASSICAL) -> None:
     for name, model in models.items():
         if not records.read(table, **key, model=name):
-            accuracy = round(100 * model.fit(*data[:2]).score(*data[2:]), 2)
+            accuracy = measures.percent(model.fit(*data[:2]).score(*data[2:]))
             records.append(table, **key, model=name, accuracy=[accuracy])
 
 
@@ -163,7 +163,7 @@ def measure_auto(table: str, key: dict, data: tuple) -> None:
     key = {**key, "model": "`auto`, pretrained"}
     if not records.read(table, **key):
         models = (dn.DNNUOClassifier(random_state=s).fit(*data[:2]) for s in range(3))
-        scores = [round(100 * model.score(*data[2:]), 2) for model in models]
+        scores = [measures.percent(model.score(*data[2:])) for model in models]
         records.append(table, **key, accuracy=scores)
 
 

@@ -62,6 +62,20 @@ def ladder_ablation() -> str:
     return markdown(["Variant", "Unlabelled rows, %", "Validation rows, %"], lines)
 
 
+def race() -> str:
+    lines = []
+    for seed in sorted({r["seed"] for r in records.read("race")}):
+        (plain,), (ours,) = (
+            records.read("race", seed=seed, runner=name) for name in ("plain", "best")
+        )
+        cells = (
+            f"{r['seconds']:,} s, {r['epochs']} epochs, {r['error']:.2f}%"
+            for r in (plain, ours)
+        )
+        lines.append([seed, *cells, f"**{plain['seconds'] / ours['seconds']:.1f}×**"])
+    return markdown(["Seed", "The paper's recipe, plain", "Ours", "Sooner"], lines)
+
+
 def methods() -> str:
     runs = (
         _runs()

@@ -89,7 +89,7 @@ def python(code, *arguments, **environment):
         [
             sys.executable,
             "-c",
-            f"import gc; gc.disable()\n{code}",
+            f"import gc; gc.set_threshold(100_000)\n{code}",
             *map(str, arguments),
         ],
         capture_output=True,
