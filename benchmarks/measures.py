@@ -64,7 +64,7 @@ def probe_error(features, y, test_features, truth) -> float:
     if len(set(labels)) == 1:
         return percent(truth != labels[0])
     with warnings.catch_warnings(action="ignore"):
-        model = LogisticRegression(C=30, max_iter=300).fit(
+        model = LogisticRegression(alpha=1 / 30, max_iter=300).fit(
             normalize(features[known] - mean), labels
         )
     return percent(model.predict(normalize(test_features - mean)) != truth)

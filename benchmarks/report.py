@@ -355,7 +355,9 @@ def converged() -> str:
         found = scores[variant][sets]
         lines.append([variant, *(_accuracy({"accuracy": each}) for each in found)])
         if before is not None:
-            lines.append(["*gain*", *map(interval, map(np.subtract, found, before))])
+            lines.append(
+                ["*gain*", *map(interval, map(np.subtract, found, before, strict=True))]
+            )
         before = found
     return markdown(["Accuracy, %", *sets], lines)
 

@@ -20,9 +20,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          # The last one is the default.
-          python-version: |
-            3.14
-            3.11
+          python-version-file: .python-version
       - run: bash scripts/test
         shell: bash

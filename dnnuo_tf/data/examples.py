@@ -32,12 +32,12 @@ class Examples:
 
     x: np.ndarray | pd.DataFrame | images.ImageFiles
     y: np.ndarray
-    test: "Examples | None" = None
+    test: Examples | None = None
     label_column: str | None = None
     cells: pd.DataFrame | None = None
     remarks: tuple[str, ...] = ()
 
-    def numbered(self) -> "Examples":
+    def numbered(self) -> Examples:
         """Indexes a table by its row numbers in the file, which errors then name."""
         if self.cells is None or not isinstance(self.x, pd.DataFrame):
             return self

@@ -110,7 +110,7 @@ class Labels:
     def counts(self) -> np.ndarray:
         return np.bincount(self.numbers[self.numbers >= 0], minlength=len(self.classes))
 
-    def weighted(self, sample_weight: Any) -> tuple["Labels", np.ndarray | None]:
+    def weighted(self, sample_weight: Any) -> tuple[Labels, np.ndarray | None]:
         """Returns the labels less those of weight 0, and weights that average 1."""
         if sample_weight is None:
             return self, None
@@ -254,7 +254,7 @@ class LabelRule:
     one_hot: bool = False
 
     @classmethod
-    def infer(cls, loss: Any, y: Any, output_shape: tuple) -> "LabelRule":
+    def infer(cls, loss: Any, y: Any, output_shape: tuple) -> LabelRule:
         """Decides from the loss, or else the dtype, whether `y` holds class numbers."""
         if y is None:
             return cls()

@@ -22,7 +22,7 @@ def deal(
     if groups is not None:
         parts = GroupKFold(count).split(labeled, groups=np.asarray(groups)[labeled])
         return [labeled[part] for _, part in parts]
-    if (count := min(count, np.bincount(y[labeled]).max())) < 2:
+    if (count := min(count, int(np.bincount(y[labeled]).max()))) < 2:
         return []
     # A class may have fewer labels than there are folds.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -82,7 +82,8 @@ def _fitted(
 def _linear(
     space: Space, x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray
 ) -> np.ndarray:
-    model = LogisticRegression(C=30 if space.is_wide else 10, tol=1e-3, max_iter=60)
+    penalty = 1 / 30 if space.is_wide else 1 / 10
+    model = LogisticRegression(alpha=penalty, tol=1e-3, max_iter=60)
     return _fitted(model, x, y, n_classes, weights)
 
 

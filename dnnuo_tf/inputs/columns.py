@@ -32,7 +32,7 @@ class Column:
     is TensorFlow code, since no other backend has strings.
     """
 
-    kinds: ClassVar[dict[str, type["Column"]]] = {}
+    kinds: ClassVar[dict[str, type[Column]]] = {}
 
     def __init_subclass__(cls) -> None:
         Column.kinds[cls.__name__] = cls
@@ -193,7 +193,14 @@ class Vectors(Column):
     @classmethod
     def fit(cls, cells: pd.Series) -> Self:
         return cls(
-            next((len(v) for v in map(_vector, cells.index, cells) if len(v)), 0)
+            next(
+                (
+                    len(v)
+                    for v in map(_vector, cells.index, cells, strict=True)
+                    if len(v)
+                ),
+                0,
+            )
         )
 
     def spec(self) -> tuple[tuple, str]:
@@ -227,6 +234,6 @@ def _vector(row: Any, cell: Any) -> np.ndarray:
         vector = np.array([] if pd.isna(cell) is True else cell, "float32")
         if vector.ndim == 1 and not np.isinf(vector).any():
             return vector
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"row {row}: the cell is not a flat list of finite numbers.")

@@ -34,7 +34,7 @@ def is_signal(shape: Sequence[int]) -> bool:
     return len(shape) == 2 and shape[0] >= max(_MIN_LENGTH, 4 * shape[1])
 
 
-def descriptor_for(x: Any) -> "Descriptor | None":
+def descriptor_for(x: Any) -> Descriptor | None:
     """Returns the layer that suits the rows `x`, if they are images or signals."""
     shape = x.shape[1:]
     if not (is_signal(shape) or is_image(shape)):

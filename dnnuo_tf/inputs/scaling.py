@@ -62,7 +62,7 @@ class Features(keras.Layer):
             parts.append(ops.cast(hot, "float32"))
         return ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
 
-    def rescaled(self, factors: np.ndarray) -> "Features":
+    def rescaled(self, factors: np.ndarray) -> Features:
         """Returns a copy whose results are multiplied, position by position."""
         limit = self.limit and self.limit * max(float(factors.max()), 1)
         changes = {"scale": (self.scale * factors).tolist(), "limit": limit}

@@ -120,7 +120,7 @@ class Mirror(layers.Layer):
         outputs = self._undo(inputs, getattr(self, "kernel", kernel))
         return self.activation(outputs + self.bias if self.use_bias else outputs)
 
-    def untied(self, kernel: Any, input_shape: tuple) -> "Mirror":
+    def untied(self, kernel: Any, input_shape: tuple) -> Mirror:
         """Returns a copy that holds the present value of the encoder's `kernel`."""
         copy = Mirror.from_config({**self.get_config(), "tied": False})
         copy.build(input_shape)

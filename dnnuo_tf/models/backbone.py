@@ -33,7 +33,7 @@ def build_backbone(backbone: keras.Model, input_shape: Any) -> tuple:
 def check_input_shape(expected: Any, received: Any) -> None:
     """Raises unless the rows are of the expected shapes, where those are known."""
     wanted, given = row_shapes(expected), row_shapes(received)
-    if len(wanted) != len(given) or not all(map(_fits, wanted, given)):
+    if len(wanted) != len(given) or not all(map(_fits, wanted, given, strict=True)):
         raise ValueError(
             f"The model takes rows of shape {', '.join(map(str, wanted))}. "
             f"Received: rows of shape {', '.join(map(str, given))}"

@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     targets: Any = None
 
     @classmethod
-    def of(cls, inputs: Any) -> "Batch":
+    def of(cls, inputs: Any) -> Batch:
         if not (isinstance(inputs, dict) and "labeled" in inputs):
             return cls(inputs)
         if unknown := inputs.keys() - set(cls._fields):

@@ -46,8 +46,6 @@ def replay(model: keras.Model, call: Callable[..., Any]) -> tuple[Any, Any]:
             outputs = call(layer, outputs)
         return inputs, outputs
     inputs = inputs_like(model.input)
-    # `call` may leave an input unused, and Keras 3.13 refuses one that feeds nothing.
-    keras.tree.map_structure(keras.ops.copy, inputs)
     clone = keras.models.clone_model(
         keras.Model(model.input, model.output),
         input_tensors=inputs,

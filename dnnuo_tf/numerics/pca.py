@@ -133,7 +133,7 @@ class Projection(NamedTuple):
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, x: Any, count: int) -> "Projection":
+    def fit(cls, x: Any, count: int) -> Projection:
         width = math.prod(x.shape[1:])
         found = principal_axes(lambda: flat_chunks(x), width, min(count, width))
         axes = found.components / (math.sqrt(found.variances.sum()) or 1)

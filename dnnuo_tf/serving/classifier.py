@@ -113,7 +113,7 @@ class Classifier:
         return versions.add_version(folder, write)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Classifier":
+    def load(cls, folder: str | Path) -> Classifier:
         """Opens a version, or a model folder's newest one."""
         path = versions.find_version(folder)
         try:

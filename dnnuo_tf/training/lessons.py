@@ -37,7 +37,7 @@ class Lessons:
 
     def with_guesses(
         self, recipe: Recipe, x: Any, made: Guess | None = None
-    ) -> "Lessons":
+    ) -> Lessons:
         """Adds the guesses that a recipe asks for; `made` are the committee's."""
         y = self.y
         if recipe.guess is None or (y >= 0).all():

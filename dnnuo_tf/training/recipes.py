@@ -100,11 +100,11 @@ class Recipe:
             return self.guesses or bool(self.target) or any(map(np.any, terms))
         return self.guesses or self.method != "supervised"
 
-    def replace(self, **changes: Any) -> "Recipe":
+    def replace(self, **changes: Any) -> Recipe:
         """Returns a copy with some attributes changed."""
         return dataclasses.replace(self, **changes)
 
-    def labels_only(self) -> "Recipe":
+    def labels_only(self) -> Recipe:
         """Returns the same network and schedule without any unsupervised term."""
         plain = self.replace(target=None, guess=None, relabel=0.0, tuning_rows=0)
         if self.method != "ladder":
@@ -112,7 +112,7 @@ class Recipe:
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}
         return plain.replace(options={**noise, "denoising_weights": 0})
 
-    def with_noise_for(self, x: Any) -> "Recipe":
+    def with_noise_for(self, x: Any) -> Recipe:
         """Returns a copy whose `relative_noise` is set in the units of the rows `x`."""
         if not self.relative_noise:
             return self
@@ -124,7 +124,7 @@ class Recipe:
         options = {"input_noise_std": std, **self.network_options}
         return self.replace(network_options=options)
 
-    def with_weight(self, weight: float) -> "Recipe":
+    def with_weight(self, weight: float) -> Recipe:
         """Returns a copy with another λ; for a ladder, a multiple of its own."""
         weight = arguments.non_negative("weight", weight)
         if self.method in ("dnnuo", "pseudo-labeling", "co-training", "consistency"):

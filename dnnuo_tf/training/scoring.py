@@ -19,7 +19,7 @@ class Score:
     correct: int = 0
     rows: int = 0
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         return Score(self.correct + other.correct, self.rows + other.rows)
 
     def __str__(self) -> str:

@@ -64,6 +64,8 @@ def test_each_pass_aside_has_its_own_noise_and_leaves_the_state():
     model, x = backbone(layers.Dropout(0.5, seed=1)), keras.ops.array(blobs()[0])
     before = [v.numpy().copy() for v in model.variables]
     first, second = (array(dn.models.call_aside(model, x)) for _ in range(2))
-    assert all(map(np.array_equal, before, (v.numpy() for v in model.variables)))
+    assert all(
+        map(np.array_equal, before, (v.numpy() for v in model.variables), strict=True)
+    )
     own = array(model(x, training=True))
     assert not any(np.allclose(*pair) for pair in ((first, second), (first, own)))

@@ -74,7 +74,7 @@ def test_several_taps_in_a_nested_model_have_their_own_weights():
     logs = fit(model, X, Y)
     assert logs["auxiliary_inner_a"][0] > 0 == logs["auxiliary_inner_b"][0]
     assert [head.kernel.shape[0] for head in model.heads] == [5, 4]
-    assert not any(map(np.allclose, before, network.get_weights()))
+    assert not any(map(np.allclose, before, network.get_weights(), strict=True))
 
 
 def test_several_inputs():

@@ -51,7 +51,12 @@ def test_convolutional_ladders_move_every_weight_and_fold(shape, encoder, rng):
     before = [w.numpy().copy() for w in model.trainable_weights]
     fit(model, x, Y, batch_size=8)
     assert not any(
-        map(np.array_equal, before, (w.numpy() for w in model.trainable_weights))
+        map(
+            np.array_equal,
+            before,
+            (w.numpy() for w in model.trainable_weights),
+            strict=True,
+        )
     )
     assert model.denoise(x).shape == x.shape
     folded = model.inference_model().predict(x, verbose=0)

@@ -61,7 +61,14 @@ def test_stacked_pretraining_moves_each_hidden_layer_once_and_not_the_output():
         before = model.backbone.get_weights()[::2]
         fit(model, X, Y, keras.optimizers.SGD(0.0))
         changes.append(
-            list(map(np.array_equal, before, model.backbone.get_weights()[::2]))
+            list(
+                map(
+                    np.array_equal,
+                    before,
+                    model.backbone.get_weights()[::2],
+                    strict=True,
+                )
+            )
         )
     assert changes == [[False, False, True], [True, True, True]]
 

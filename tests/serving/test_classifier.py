@@ -23,10 +23,6 @@ TABLE = pd.DataFrame(
 )
 TABLE.loc[::7, "größe"] = np.nan
 LABELS = np.array(["007", "b", "ç", None])[Y]
-needs_saving_keras = pytest.mark.skipif(
-    not hasattr(keras.initializers.GlorotUniform(), "input_axes"),
-    reason="Keras cannot read the layers that a newer Keras saved",
-)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +72,6 @@ def test_other_runtimes_agree_or_nothing_is_written(
     assert [path.name for path in tmp_path.iterdir()] == ["good"]
 
 
-@needs_saving_keras
 def test_a_stored_model_folder_still_opens():
     stored = Classifier.load(ROOT / "tests/fixtures/folder")
     assert stored.predict(TABLE[:3]).prediction.tolist() == ["007", "b", "ç"]
@@ -199,7 +194,6 @@ def test_a_resizing_layer_leaves_no_export_in_training_mode(tmp_path, rng):
     )
 
 
-@needs_saving_keras
 def test_a_stored_folder_with_every_kind_of_column_still_opens():
     folder = ROOT / "tests/fixtures/folder_2"
     table = pd.read_csv(folder / "answers.csv", dtype={"prediction": str})

@@ -34,7 +34,7 @@ class FitData:
     computed_targets: bool = False
 
     @classmethod
-    def of(cls, batches: Any) -> "FitData":
+    def of(cls, batches: Any) -> FitData:
         """Takes a sampler, a dataset, a generator or a PyTorch loader."""
         first: Any
         sampler = getattr(batches, "sampler", batches)

@@ -172,7 +172,7 @@ class BatchSampler(keras.utils.PyDataset):
         """Yields the batches of `count` epochs, or for ever."""
         rng = self._generator()
         for _ in itertools.islice(itertools.count(), count):
-            yield from map(self.gather, *self._draw(rng))
+            yield from map(self.gather, *self._draw(rng), strict=True)
 
     def whole_epoch(self, take: Callable) -> tuple:
         """Returns the next epoch's batches, joined into one."""

@@ -96,7 +96,7 @@ class ImageFiles:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def subset(self, index: np.ndarray) -> "ImageFiles":
+    def subset(self, index: np.ndarray) -> ImageFiles:
         """Returns some of the files, still undecoded."""
         return ImageFiles([self.paths[row] for row in index], self.shape[1:])
 
