@@ -17,13 +17,6 @@ settings.load_profile("seeded")
 # Tracing makes so many objects that collecting them would take a tenth of the time.
 gc.set_threshold(100_000)
 
-if keras.config.backend() == "jax":
-    # JAX reads its flags once, at first use. TensorFlow's XLA would abort on this one.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false", prepend=" ")
-        keras.ops.arange(2) + 1
-
-
 # Together these take about a minute. Every other test is marked `slow`.
 QUICK = (
     "tests/data/",
