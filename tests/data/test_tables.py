@@ -230,3 +230,9 @@ def test_write_csv_escapes_formulas_and_nothing_else(tmp_path):
 
     write_csv(pd.DataFrame({"a": ["=é"]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == "a\n'=é\n".encode()
+
+
+def test_a_json_number_stays_one_whatever_its_column_is_called(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"date": 1700000000}\n{"date": 1700000001}\n')
+    assert read_table(path)["date"].tolist() == [1700000000, 1700000001]

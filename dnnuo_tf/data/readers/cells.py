@@ -222,7 +222,6 @@ def _read_json(content: bytes) -> Cells:
         lines=lines,
         dtype=False,
         convert_axes=False,
-        convert_dates=False,
         precise_float=True,
     )
     _check_size(*frame.shape)
