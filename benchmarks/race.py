@@ -1,6 +1,9 @@
 """Times the way to 1.1% test error on MNIST with 100 labels. Run it on an idle machine.
 
 python -m benchmarks.race [SEED ...]
+
+A machine's speed drifts in the hour that the plain ladder takes. So its whole run
+gives only its epochs, and two of those are timed straight after ours.
 """
 
 import sys
@@ -23,18 +26,18 @@ class Finish(keras.callbacks.Callback):
 
     def __init__(self, measure: Callable[[keras.Model], float]) -> None:
         super().__init__()
-        self.measure, self.start = measure, time.perf_counter()
+        self.measure, self.start, self.times = measure, time.perf_counter(), []
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
-        seconds = time.perf_counter() - self.start
+        self.times.append(time.perf_counter() - self.start)
         reached = self.measure(self.model)
-        self.result = {"epochs": epoch + 1, "error": reached, "seconds": round(seconds)}
+        self.result = {"epochs": epoch + 1, "error": reached}
         self.model.stop_training = reached <= GOAL
-        self.start = time.perf_counter() - seconds
+        self.start = time.perf_counter() - self.times[-1]
 
 
-def plain(x, y, x_test, y_test, seed: int) -> dict:
-    """The paper's recipe on the plain ladder."""
+def plain(x, y, x_test, y_test, seed: int, epochs: int | None = None) -> Finish:
+    """The paper's recipe on the plain ladder, or only its first `epochs`."""
     recipe = dn.training.RECIPES["ladder-paper"]
     x, x_test = (images.reshape(len(images), -1) for images in (x, x_test))
     finish = Finish(
@@ -48,21 +51,31 @@ def plain(x, y, x_test, y_test, seed: int) -> dict:
     steps = recipe.epochs * len(data)
     rate = dn.training.LateLinearDecay(recipe.learning_rate, steps, recipe.decay)
     model.compile(keras.optimizers.Adam(rate, epsilon=1e-8), LOSS)
-    model.fit(data, epochs=recipe.epochs, callbacks=[finish], shuffle=False, verbose=0)
-    return finish.result
+    epochs = epochs or recipe.epochs
+    model.fit(data, epochs=epochs, callbacks=[finish], shuffle=False, verbose=0)
+    return finish
 
 
-def best(x, y, x_test, y_test, seed: int) -> dict:
+def best(x, y, x_test, y_test, seed: int) -> Finish:
     """`ladder-best` at two thirds of its length, with as much weight decay in all."""
     recipe = dn.training.RECIPES["ladder-best"].replace(epochs=40, weight_decay=0.075)
     finish = Finish(lambda model: error(model, x_test, y_test))
     dn.training.train(recipe, x, y, seed=seed, callbacks=[finish], verbose=0)
-    return finish.result
+    return finish
 
 
 if __name__ == "__main__":
     for seed in map(int, sys.argv[1:] or [0, 1]):
-        for run in best, plain:
-            key = {"seed": seed, "runner": run.__name__}
-            if not records.read("race", **key):
-                records.append("race", **key, **run(*load("mnist", 100, seed), seed))
+        task = *load("mnist", 100, seed), seed
+        if not records.read("race", seed=seed, runner="plain"):
+            records.append("race", seed=seed, runner="plain", **plain(*task).result)
+        if not records.read("race", seed=seed, runner="best"):
+            ours, (first, _, third) = best(*task), plain(*task, epochs=3).times
+            records.append(
+                "race",
+                seed=seed,
+                runner="best",
+                **ours.result,
+                seconds=round(ours.times[-1]),
+                plain_epoch_seconds=round((third - first) / 2, 1),
+            )

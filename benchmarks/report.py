@@ -64,10 +64,10 @@ def ladder_ablation() -> str:
 
 def race() -> str:
     lines = []
-    for seed in sorted({r["seed"] for r in records.read("race")}):
-        (plain,), (ours,) = (
-            records.read("race", seed=seed, runner=name) for name in ("plain", "best")
-        )
+    for ours in records.read("race", runner="best"):
+        seed = ours["seed"]
+        (plain,) = records.read("race", seed=seed, runner="plain")
+        plain["seconds"] = round(plain["epochs"] * ours["plain_epoch_seconds"])
         cells = (
             f"{r['seconds']:,} s, {r['epochs']} epochs, {r['error']:.2f}%"
             for r in (plain, ours)

@@ -258,6 +258,7 @@ class SemiSupervisedModel(keras.Model):
         if data.sampler is not None:
             callbacks.append(RowOrder(data.sampler, self._row_order))
         kwargs.setdefault("validation_batch_size", batch_size)
+        devices.reuse_freed_memory(self)
         batches = data.batches(rule)
         # Keras applies `class_weight` by mapping the dataset, on the host.
         if data.stream is None and class_weight is None:

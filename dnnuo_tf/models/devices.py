@@ -1,6 +1,8 @@
 """What `fit` and `export` must do differently on each backend and device."""
 
 import contextlib
+import ctypes
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ import keras
 _STEPS_A_CALL = 50
 # A shorter run ends before the longer trace pays off.
 _MIN_STEPS = 500
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 _BATCH_HOOKS = [
     f"on_{kind}batch_{edge}"
     for kind in ("", "train_", "test_")
@@ -67,6 +70,19 @@ def prefetched(model: keras.Model, dataset: Any) -> Any:
     return tf.distribute.OneDeviceStrategy(card).experimental_distribute_dataset(
         dataset
     )
+
+
+def reuse_freed_memory(model: keras.Model) -> None:
+    """Has the C library keep what a step frees, if XLA compiles it for a CPU.
+
+    Each step allocates its buffers anew. By default glibc hands them back to Linux,
+    and a fifth of a ladder's time goes on faulting them in again.
+    """
+    on_tensorflow = keras.config.backend() == "tensorflow"
+    if sys.platform == "linux" and on_tensorflow and model.jit_compile and not _card():
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 def most_steps_a_call(model: keras.Model) -> int:

@@ -1,11 +1,13 @@
 """What can be checked of a GPU's needs without one."""
 
+import sys
+
 import keras
 import numpy as np
 import pytest
 
 import dnnuo_tf as dn
-from tests.helpers import LOSS, MODELS, assert_same_weights, backbone, blobs
+from tests.helpers import LOSS, MODELS, assert_same_weights, backbone, blobs, python
 
 ROWS = 37
 
@@ -107,6 +109,32 @@ def test_a_default_compile_runs_many_steps_a_call_with_the_same_result():
     assert models[0].steps_per_execution == 1
     assert_same_weights(*models)
     np.testing.assert_allclose(*(m.evaluate(x, y, verbose=0) for m in models), 1e-5)
+
+
+_PAGE_FAULTS = """
+import resource
+import dnnuo_tf as dn
+from tests.helpers import LOSS, backbone, blobs
+
+def print_faults():
+    for _ in range(3):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        [bytearray(20 << 20) for _ in range(8)]
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+
+model = dn.Supervised(backbone())
+for jit_compile in False, True:
+    model.compile("adam", LOSS, jit_compile=jit_compile)
+    model.fit(*blobs()[:2], verbose=0)
+    print_faults()
+"""
+
+
+@pytest.mark.tensorflow
+@pytest.mark.skipif(sys.platform != "linux", reason="is about glibc")
+def test_a_compiled_fit_on_a_cpu_makes_freed_memory_reusable():
+    plain, compiled = map(int, python(_PAGE_FAULTS, CUDA_VISIBLE_DEVICES="").split())
+    assert compiled < plain / 10
 
 
 @pytest.mark.skipif(keras.config.backend() != "torch", reason="is about PyTorch")
