@@ -192,16 +192,8 @@ class Vectors(Column):
 
     @classmethod
     def fit(cls, cells: pd.Series) -> Self:
-        return cls(
-            next(
-                (
-                    len(v)
-                    for v in map(_vector, cells.index, cells, strict=True)
-                    if len(v)
-                ),
-                0,
-            )
-        )
+        lengths = (len(_vector(row, cell)) for row, cell in cells.items())
+        return cls(next(filter(None, lengths), 0))
 
     def spec(self) -> tuple[tuple, str]:
         return (None, self.size), "float32"

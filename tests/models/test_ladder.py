@@ -50,14 +50,8 @@ def test_convolutional_ladders_move_every_weight_and_fold(shape, encoder, rng):
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
     fit(model, x, Y, batch_size=8)
-    assert not any(
-        map(
-            np.array_equal,
-            before,
-            (w.numpy() for w in model.trainable_weights),
-            strict=True,
-        )
-    )
+    after = [w.numpy() for w in model.trainable_weights]
+    assert not any(map(np.array_equal, before, after, strict=True))
     assert model.denoise(x).shape == x.shape
     folded = model.inference_model().predict(x, verbose=0)
     np.testing.assert_allclose(folded, model.predict(x, verbose=0), atol=1e-4)

@@ -60,16 +60,8 @@ def test_stacked_pretraining_moves_each_hidden_layer_once_and_not_the_output():
     for _ in range(2):
         before = model.backbone.get_weights()[::2]
         fit(model, X, Y, keras.optimizers.SGD(0.0))
-        changes.append(
-            list(
-                map(
-                    np.array_equal,
-                    before,
-                    model.backbone.get_weights()[::2],
-                    strict=True,
-                )
-            )
-        )
+        after = model.backbone.get_weights()[::2]
+        changes.append(list(map(np.array_equal, before, after, strict=True)))
     assert changes == [[False, False, True], [True, True, True]]
 
 
