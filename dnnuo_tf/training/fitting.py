@@ -15,8 +15,8 @@ from dnnuo_tf.training.methods import UNSUPERVISED, build_model
 from dnnuo_tf.training.recipes import Recipe
 from dnnuo_tf.training.schedules import LateLinearDecay
 
-# Shorter runs end before XLA's compilation pays off.
-_MIN_STEPS_FOR_XLA = 2000
+# Shorter runs end before XLA gains on TensorFlow's graph. JAX has no graph without it.
+_MIN_STEPS_FOR_XLA = 2000 if keras.config.backend() == "tensorflow" else 0
 _NOT_DECAYED = ("bias", "beta", "gamma", "coefficients")
 
 

@@ -149,6 +149,12 @@ def test_pytorch_refuses_to_export_before_it_trains(tmp_path):
 
 
 @pytest.mark.skipif(keras.config.backend() != "jax", reason="is about JAX")
+def test_jax_compiles_even_a_short_recipe():
+    recipe = dn.training.RECIPES["supervised"].replace(network_options={"widths": (4,)})
+    assert dn.training.train(recipe, *blobs()[:2], verbose=0).jit_compile
+
+
+@pytest.mark.skipif(keras.config.backend() != "jax", reason="is about JAX")
 def test_a_jax_export_is_made_for_the_cpu_and_the_gpu(tmp_path):
     import tensorflow as tf
 
