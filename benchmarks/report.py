@@ -423,10 +423,11 @@ def draw_curves() -> None:
     figure = Figure((6.5, 3.6), layout="constrained")
     ax = figure.subplots()
     runs = _runs().query("epochs > 10 and labels == 100 and data == 'mnist'")
-    for color, (recipe, seeds) in enumerate(runs.groupby("recipe")):
+    groups = runs.groupby(["recipe", "epochs"])
+    for color, ((recipe, epochs), seeds) in enumerate(groups):
         for curve in seeds.curve:
             (line,) = ax.loglog(*np.transpose(curve), f"C{color}", linewidth=1)
-        line.set_label(f"{recipe}, {len(seeds)} seeds")
+        line.set_label(f"{recipe}, {epochs:.0f} epochs, {len(seeds)} seeds")
     ax.set(xlabel="epoch", ylabel="test error, %")
     for axis, ticks in (
         (ax.xaxis, [1, 2, 5, 10, 25, 50, 150]),
