@@ -152,7 +152,4 @@ def export_options() -> dict[str, Any]:
 
 def add_model(archive: Any, name: str, model: keras.Model, spec: Any) -> Any:
     """Adds a model to an `ExportArchive`, and returns its endpoint."""
-    if options := export_options():
-        return archive.track_and_add_endpoint(name, model, [spec], **options)
-    # Before 3.16, Keras would store a tracked model's weights twice.
-    return archive.add_endpoint(name, model.__call__, [spec])
+    return archive.track_and_add_endpoint(name, model, [spec], **export_options())

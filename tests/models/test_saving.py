@@ -63,11 +63,7 @@ for path in (p for p in folder.iterdir() if p.is_dir()):
         (feed,), (fetch,) = signature.inputs.values(), signature.outputs.values()
         np.testing.assert_allclose(session.run(fetch.name, {feed.name: x}), expected, atol=1e-5)
     stored = tf.train.list_variables(str(path / "variables" / "variables"))
-    # Before 3.16, Keras's own `export` lists each weight twice.
-    sizes[path.name] = max(
-        sum(int(np.prod(shape)) for key, shape in stored if key.startswith(group))
-        for group in ("variables/", "_all_variables/")
-    )
+    sizes[path.name] = sum(int(np.prod(shape)) for key, shape in stored if "variables/" in key)
 print(json.dumps(sizes))
 """
     one = backbone().count_params()

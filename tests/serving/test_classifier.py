@@ -61,6 +61,7 @@ print(json.dumps([[label.decode() for label in out["label"]], out["probabilities
     )
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("format", ["onnx", "litert"])
 def test_other_runtimes_agree_or_nothing_is_written(
     classifier, format, tmp_path, monkeypatch

@@ -173,10 +173,8 @@ def test_any_classifier_relabels_for_a_share_of_training():
         min_epoch_steps=30,
         learning_rate=0.02,
     )
-    assert (
-        np.mean(train(recipe, x, y, seed=0, verbose=0)(x).numpy().argmax(1) == truth)
-        > 0.95
-    )
+    model = train(recipe, x, y, seed=0, verbose=0)
+    assert np.mean(model.predict(x, verbose=0).argmax(1) == truth) > 0.95
 
 
 def test_weight_decay_shrinks_kernels_alone():
