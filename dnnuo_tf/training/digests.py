@@ -16,7 +16,7 @@ from dnnuo_tf.numerics.batches import pieces
 def run_digests(
     model: keras.Model, data: FitData, epochs: int, settings: Any
 ) -> list[str]:
-    """Returns a run's digest, and then those that format 1 may have given it."""
+    """Returns a run's digest, and then those that older releases gave it."""
     sampler = data.sampler
     order = sampler and (
         sampler.batch_size,
@@ -26,9 +26,11 @@ def run_digests(
     )
     config = keras.saving.serialize_keras_object(model)
     rest = [order, data.shapes, epochs, settings]
-    texts = [json.dumps([_renumbered(config, {}), *rest], default=str)]
-    texts += _format_1_texts(json.dumps([config, *rest], default=str))
-    digests = [hashlib.sha256(text.encode()) for text in texts]
+    texts = []
+    for form in config, _with_input_shapes(config):
+        texts.append(json.dumps([_renumbered(form, {}), *rest], default=str))
+        texts += _format_1_texts(json.dumps([form, *rest], default=str))
+    digests = [hashlib.sha256(text.encode()) for text in dict.fromkeys(texts)]
     if sampler is not None:
         # Computed targets follow from the rest, but for their last digits.
         own_targets = None if data.computed_targets else sampler.targets
@@ -62,6 +64,20 @@ def _renumbered(config: Any, names: dict[str, int]) -> Any:
             (re.sub(r"_\d+$", "", part), names.setdefault(part, len(names)))
             for part in config.split("/")
         ]
+    return config
+
+
+def _with_input_shapes(config: Any) -> Any:
+    """Before Keras 3.16, a built `Sequential` repeated its input's shape at the end."""
+    if isinstance(config, list | tuple):
+        return [_with_input_shapes(value) for value in config]
+    if not isinstance(config, dict):
+        return config
+    config = {key: _with_input_shapes(value) for key, value in config.items()}
+    match config:
+        case {"layers": [{"config": {"batch_shape": shape}}, _, *_]}:
+            if "input_layers" not in config:
+                config["build_input_shape"] = shape
     return config
 
 

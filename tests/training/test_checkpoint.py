@@ -111,11 +111,13 @@ def test_another_tap_is_another_run(tmp_path):
 )
 @pytest.mark.parametrize("stored", ["checkpoints", "checkpoints_2"])
 def test_a_stored_checkpoint_still_resumes(stored, name, changes, tmp_path):
-    shutil.copytree(ROOT / "tests/fixtures" / stored / name, tmp_path / name)
     recipe = dn.training.RECIPES[name].replace(epochs=2, **changes)
-    checkpoint = Checkpoint(tmp_path / name)
-    model = dn.training.train(recipe, X, Y, seed=0, callbacks=[checkpoint], verbose=0)
-    assert model.history.epoch == [1]
-    assert int(model.optimizer.iterations.numpy()) == 2
-    if model.target:
-        assert np.sum(model.target.anchors.numpy()[:, 0] < 1e3) <= len(X) / 3
+    for file in (ROOT / "tests/fixtures" / stored / name).iterdir():
+        (folder := tmp_path / file.stem).mkdir()
+        shutil.copy(file, folder)
+        callbacks = [Checkpoint(folder)]
+        model = dn.training.train(recipe, X, Y, seed=0, callbacks=callbacks, verbose=0)
+        assert model.history.epoch == [1]
+        assert int(model.optimizer.iterations.numpy()) == 2
+        if model.target:
+            assert np.sum(model.target.anchors.numpy()[:, 0] < 1e3) <= len(X) / 3
