@@ -53,15 +53,16 @@ class Checkpoint(DataCallback):
         if not self.model.optimizer.built:
             self.model.optimizer.build(self.model.trainable_variables)
         digests = run_digests(self.model, data, epochs, self.settings)
-        self._paths = [self.folder / f"{self.name}-{digest}.npz" for digest in digests]
-        self.path, self._saved_epochs = self._paths[0], 0
+        paths = (self.folder / f"{self.name}-{digest}.npz" for digest in digests)
+        self.path, self._saved_epochs = next(paths), 0
+        others = sorted(set(self.folder.glob(f"{self.name}-*.npz")) - {self.path})
+        # Each older name costs a pass of the hash over all the data.
+        self._paths = [self.path, *(paths if others else ())]
         source = next((path for path in self._paths if path.exists()), None)
         if source is None:
-            if self.resume and (
-                other := next(self.folder.glob(f"{self.name}-*.npz"), None)
-            ):
+            if self.resume and others:
                 raise ValueError(
-                    f"Cannot resume: {other} is from a run with other data or "
+                    f"Cannot resume: {others[0]} is from a run with other data or "
                     "settings. Repeat that run's, or start anew without resuming."
                 )
             return initial_epoch

@@ -15,8 +15,8 @@ from dnnuo_tf.numerics.batches import pieces
 
 def run_digests(
     model: keras.Model, data: FitData, epochs: int, settings: Any
-) -> list[str]:
-    """Returns a run's digest, and then those that older releases gave it."""
+) -> Iterator[str]:
+    """Yields a run's digest, and then those that older releases gave it."""
     sampler = data.sampler
     order = sampler and (
         sampler.batch_size,
@@ -30,8 +30,15 @@ def run_digests(
     for form in config, _with_input_shapes(config):
         texts.append(json.dumps([_renumbered(form, {}), *rest], default=str))
         texts += _format_1_texts(json.dumps([form, *rest], default=str))
-    digests = [hashlib.sha256(text.encode()) for text in dict.fromkeys(texts)]
-    if sampler is not None:
+    current, *older = dict.fromkeys(texts)
+    yield from _hashed([current], data)
+    yield from _hashed(older, data)
+
+
+def _hashed(texts: list[str], data: FitData) -> list[str]:
+    """Returns a digest of each text followed by the data, which is read once."""
+    digests = [hashlib.sha256(text.encode()) for text in texts]
+    if (sampler := data.sampler) is not None:
         # Computed targets follow from the rest, but for their last digits.
         own_targets = None if data.computed_targets else sampler.targets
         arrays = (

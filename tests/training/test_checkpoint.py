@@ -91,33 +91,35 @@ def test_another_tap_is_another_run(tmp_path):
         run("hidden_2")
 
 
+STORED_NETWORKS = {
+    "ladder-best": {"network_options": {"widths": (4, 4, 4)}},
+    "dnnuo-spectral": {
+        "network_options": {"widths": (4,) * 5, "batch_norm": True, "noise_std": 0.3},
+        "target_options": {"n_components": 2},
+    },
+}
+
+
 @pytest.mark.tensorflow
 @pytest.mark.parametrize(
-    ("name", "changes"),
+    ("stored", "name", "digest"),
     [
-        ("ladder-best", {"network_options": {"widths": (4, 4, 4)}}),
-        (
-            "dnnuo-spectral",
-            {
-                "network_options": {
-                    "widths": (4,) * 5,
-                    "batch_norm": True,
-                    "noise_std": 0.3,
-                },
-                "target_options": {"n_components": 2},
-            },
-        ),
+        ("checkpoints", "ladder-best", "6d187a9dcfac5a0d"),
+        ("checkpoints", "dnnuo-spectral", "04a0afb96d6a20c2"),
+        ("checkpoints", "dnnuo-spectral", "8446050fac5a815e"),
+        ("checkpoints_2", "ladder-best", "7e301ae4069c5ecd"),
+        ("checkpoints_2", "dnnuo-spectral", "bf17d5e772a8a355"),
     ],
 )
-@pytest.mark.parametrize("stored", ["checkpoints", "checkpoints_2"])
-def test_a_stored_checkpoint_still_resumes(stored, name, changes, tmp_path):
-    recipe = dn.training.RECIPES[name].replace(epochs=2, **changes)
-    for file in (ROOT / "tests/fixtures" / stored / name).iterdir():
-        (folder := tmp_path / file.stem).mkdir()
-        shutil.copy(file, folder)
-        callbacks = [Checkpoint(folder)]
-        model = dn.training.train(recipe, X, Y, seed=0, callbacks=callbacks, verbose=0)
-        assert model.history.epoch == [1]
-        assert int(model.optimizer.iterations.numpy()) == 2
-        if model.target:
-            assert np.sum(model.target.anchors.numpy()[:, 0] < 1e3) <= len(X) / 3
+def test_a_stored_checkpoint_still_resumes(stored, name, digest, tmp_path):
+    folder = ROOT / "tests/fixtures" / stored / name
+    shutil.copy(folder / f"checkpoint-{digest}.npz", tmp_path)
+    recipe = dn.training.RECIPES[name].replace(epochs=2, **STORED_NETWORKS[name])
+    checkpoint = Checkpoint(tmp_path)
+    model = dn.training.train(recipe, X, Y, seed=0, callbacks=[checkpoint], verbose=0)
+    assert model.history.epoch == [1]
+    assert int(model.optimizer.iterations.numpy()) == 2
+    if model.target:
+        assert np.sum(model.target.anchors.numpy()[:, 0] < 1e3) <= len(X) / 3
+    checkpoint.delete()
+    assert not list(tmp_path.iterdir())
