@@ -174,16 +174,6 @@ _FULL = [1000, 10, *[0.1] * 5]
 _WARM_START = Recipe(
     guess="graph", guess_share=0.8, guess_epochs=1, learning_rate=0.008
 )
-_BEST = _WARM_START.replace(
-    description="Our most accurate ladder for MNIST, in a fifth of the paper's steps",
-    options={"denoising_weights": [4000, 0, 0, 0, 0]},
-    network_options={"widths": (1000, 500, 250)},
-    relabel=0.1,
-    weight_decay=0.05,
-    decay=1.0,
-    epochs=60,
-    batch_size=200,
-)
 
 # The ladder's MLP, noise and normalisation, for the methods that take a backbone.
 _FEW_LABELS = Recipe(network_options={"batch_norm": True, "noise_std": 0.3}, epochs=3)
@@ -204,15 +194,17 @@ _DENOISER = Recipe(
 )
 
 RECIPES: dict[str, Recipe] = {
-    "ladder-best": _BEST,
-    "ladder-long": _BEST.replace(
-        description="The same with less noise above the input, for twice as long",
-        options={
-            "denoising_weights": [8000, 0, 0, 0, 0],
-            "noise_std": [0.3, 0.2, 0.2, 0.2, 0.2],
-        },
-        epochs=125,
-        batch_size=250,
+    "ladder-best": _WARM_START.replace(
+        description=(
+            "Our most accurate ladder for MNIST, in a fifth of the paper's steps"
+        ),
+        options={"denoising_weights": [4000, 0, 0, 0, 0]},
+        network_options={"widths": (1000, 500, 250)},
+        relabel=0.1,
+        weight_decay=0.05,
+        decay=1.0,
+        epochs=60,
+        batch_size=200,
     ),
     "ladder-quick": _WARM_START.replace(
         description=(
