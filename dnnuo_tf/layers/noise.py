@@ -18,6 +18,11 @@ from dnnuo_tf.layers.replicas import replica_id
 _UNSIGNED = keras.config.backend() == "tensorflow"
 _WORD, _POSITION = ("uint32", "int64") if _UNSIGNED else ("int32", "int32")
 
+# A minimax fit of `normal_quantile`, as `scale * u * Π (t + zero) / (t + pole)`.
+_SCALE = 0.92740
+_ZEROS = 2.0328e-7, 4.2049e-6, 7.6845e-5, 1.4045e-3, 2.6799e-2, 0.84728
+_POLES = 1.8126e-7, 3.7276e-6, 6.5834e-5, 1.1340e-3, 1.9030e-2, 0.35605
+
 
 def _high(bits: Any, shift: int) -> Any:
     """A logical shift to the right."""
@@ -45,6 +50,16 @@ def uniform_like(x: Any, seed: keras.random.SeedGenerator) -> Any:
     return ops.reshape((steps + 0.5) * 2.0**-23, ops.shape(x))
 
 
+def normal_quantile(u: Any) -> Any:
+    """Returns `√2 erfinv(u)` to within 0.005, for the values of `uniform_like`.
+
+    On a CPU, XLA takes three passes for `erfinv` and one for this ratio.
+    """
+    t = (1 - u) * (1 + u)
+    above, below = (math.prod(t + r for r in roots) for roots in (_ZEROS, _POLES))
+    return _SCALE * u * above / below
+
+
 def normal_like(x: Any, seed: keras.random.SeedGenerator) -> Any:
     """Returns standard normal float32 values of `x`'s shape."""
-    return math.sqrt(2) * ops.erfinv(uniform_like(x, seed))
+    return normal_quantile(uniform_like(x, seed))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from dnnuo_tf.layers import Corruption
+from dnnuo_tf.layers import Corruption, noise
 from tests.helpers import array
 
 ZEROS = np.zeros((400, 500), "float32")
@@ -22,6 +22,14 @@ def test_gaussian_noise_is_normal():
     assert abs(scipy.stats.kurtosis(values)) < 4 * 24**0.5 * error
     assert scipy.stats.kstest(values, "norm").pvalue > 1e-3
     assert 4 < np.abs(values).max() < 6
+
+
+def test_the_quantile_is_accurate_to_the_ends_of_the_uniform_values():
+    half = 1 - np.geomspace(2.0**-24, 1, 10_000).astype("float32")
+    u = np.r_[-half, half]
+    found = array(noise.normal_quantile(keras.ops.convert_to_tensor(u)))
+    exact = scipy.stats.norm.ppf((1 + u.astype(float)) / 2)
+    np.testing.assert_allclose(found, exact, rtol=0, atol=0.005)
 
 
 @pytest.mark.parametrize("power", [1, 2])
