@@ -56,9 +56,13 @@ class Curve(keras.callbacks.Callback):
     def __init__(self, path: Path, x: np.ndarray, y: np.ndarray, every: int) -> None:
         super().__init__()
         self.path, self.x, self.y, self.every = path, x, y, every
-        self.seconds = 0.0
+        self.seconds, self.earlier_epochs = 0.0, 0
+
+    def on_train_end(self, logs: dict | None = None) -> None:
+        self.earlier_epochs += self.params["epochs"]
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
+        epoch += self.earlier_epochs
         if epoch < 10 or (epoch + 1) % self.every == 0:
             start = time.perf_counter()
             with self.path.open("a") as file:

@@ -44,6 +44,12 @@ def noise():
     return dn.layers.Corruption("gaussian", 0.2)
 
 
+def warp():
+    layer = dn.layers.ColumnWarp()
+    layer.adapt(blobs()[0].cumsum(axis=1))
+    return layer
+
+
 CLASSIFIERS = {
     "dnnuo": lambda: dn.DNNUO(backbone(), dn.layers.PCATarget(3)),
     "dnnuo_spectral": lambda: dn.DNNUO(backbone(), dn.layers.SpectralTarget(3)),
@@ -56,6 +62,7 @@ CLASSIFIERS = {
         strong=keras.layers.Dropout(0.2),
         target=dn.layers.PCATarget(2),
     ),
+    "warped": lambda: dn.Consistency(backbone(), strong=warp()),
     "co_training": lambda: dn.CoTraining([backbone(), backbone()], ramp_steps=2),
     "stacked_denoising": lambda: dn.StackedDenoising(backbone(), pretrain_epochs=1),
 }

@@ -1,6 +1,7 @@
 """Layers, each usable alone in any Keras model."""
 
 from dnnuo_tf.layers.auxiliary_head import AuxiliaryHead
+from dnnuo_tf.layers.column_warp import ColumnWarp
 from dnnuo_tf.layers.confidence_cost import ConfidenceCost
 from dnnuo_tf.layers.corruption import Corruption
 from dnnuo_tf.layers.denoising_cost import DenoisingCost
@@ -14,6 +15,7 @@ from dnnuo_tf.layers.spectral_target import SpectralTarget
 
 __all__ = [
     "AuxiliaryHead",
+    "ColumnWarp",
     "ConfidenceCost",
     "Corruption",
     "DenoisingCost",

@@ -2,11 +2,19 @@ from typing import Any
 
 import keras
 
-from dnnuo_tf.layers import ConfidenceCost
+from dnnuo_tf.layers import ColumnWarp, ConfidenceCost, Corruption
 from dnnuo_tf.models import graph
 from dnnuo_tf.models.base import Batch
 from dnnuo_tf.models.dnnuo import DNNUO
 from dnnuo_tf.models.losses import probabilities
+
+_QUICK_UNDER_XLA = {
+    ColumnWarp,
+    Corruption,
+    keras.layers.Dense,
+    keras.layers.Flatten,
+    keras.layers.Identity,
+}
 
 
 @keras.saving.register_keras_serializable(package="dnnuo_tf")
@@ -81,6 +89,13 @@ class Consistency(DNNUO):
         )
         self._add_heads(hidden, batch)
         return self.backbone(self.weak(batch.labeled, training=True), training=True)
+
+    def _prefers_xla(self) -> bool:
+        # XLA computes a warp's distances in one pass, but its convolutions are slow.
+        parts = self.weak, self.strong, self.backbone
+        found = [graph.walk(p).values() if graph.is_graph(p) else [p] for p in parts]
+        kinds = {type(p) for part in found for p in part if not graph.is_graph(p)}
+        return ColumnWarp in kinds and kinds <= _QUICK_UNDER_XLA
 
     def get_config(self) -> dict[str, Any]:
         config, cost = super().get_config(), self.cost.get_config()

@@ -43,7 +43,8 @@ def principal_axes(chunks: Chunks, width: int, count: int) -> Axes:
     return _tidy(_from_sketch(chunks, np.concatenate(held), count), count)
 
 
-def _top(symmetric: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def top_eigenpairs(symmetric: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns up to `count` largest eigenvalues, falling, and a column for each."""
     side = len(symmetric)
     count = min(count, side)
     # LAPACK's quick way to a few eigenvalues fails, or finds too few, where many
@@ -63,12 +64,12 @@ def _from_rows(x: np.ndarray, count: int) -> Axes:
     """Decomposes the rows' Gram matrix, which is the smaller one."""
     mean = x.mean(axis=0, dtype="float64")
     centred = x - mean
-    values, vectors = _top(centred @ centred.T, count)
+    values, vectors = top_eigenpairs(centred @ centred.T, count)
     components = centred.T @ vectors / np.sqrt(np.maximum(values, 1e-300))
     return Axes(mean, components, values / len(x), len(x))
 
 
-def _scatter(
+def moments(
     chunks: Iterable[np.ndarray], basis: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Returns the mean, the covariance (times `basis`, if given) and the row count."""
@@ -91,8 +92,8 @@ def _scatter(
 
 
 def _from_covariance(chunks: Iterable[np.ndarray], count: int) -> Axes:
-    mean, covariance, rows = _scatter(chunks)
-    values, vectors = _top(covariance, count)
+    mean, covariance, rows = moments(chunks)
+    values, vectors = top_eigenpairs(covariance, count)
     return Axes(mean, vectors, values, rows)
 
 
@@ -106,9 +107,9 @@ def _from_sketch(chunks: Chunks, sample: np.ndarray, count: int) -> Axes:
     image += (0.1 * image.std() or 1) * rng.standard_normal(image.shape, "float32")
     for _ in range(_POWER_ITERATIONS + 1):
         basis = scipy.linalg.qr(image.astype("float32"), mode="economic")[0]
-        mean, image, rows = _scatter(chunks(), basis)
+        mean, image, rows = moments(chunks(), basis)
         image /= (scale := np.abs(image).max() or 1)
-    values, vectors = _top(scale * basis.T @ image, count)
+    values, vectors = top_eigenpairs(scale * basis.T @ image, count)
     return Axes(mean, basis @ vectors, values, rows)
 
 

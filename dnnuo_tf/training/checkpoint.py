@@ -105,6 +105,14 @@ class Checkpoint(DataCallback):
         finally:
             partial.unlink(missing_ok=True)
 
+    def next_stage(self, name: str) -> Checkpoint:
+        """Returns the checkpoint of a `fit` that goes on from this one's weights.
+
+        Its file carries this run's digest too, and `delete` removes both.
+        """
+        assert self.path is not None
+        return Checkpoint(self.folder, self.resume, name=f"{self.path.stem}.{name}")
+
     def delete(self, others_before: float = 0) -> None:
         """Removes this run's checkpoint, and what a kill left of earlier ones.
 

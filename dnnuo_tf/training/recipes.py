@@ -29,6 +29,8 @@ class Recipe:
         guess_epochs: For how many epochs they count as labels; `None` for all.
         relabel: The last share of training in which the model learns from its own
             predictions, corrected before each epoch by those of similar rows.
+        warp: If above 0, a second stage follows, this many times as long, in which the
+            network must keep its confident answers under a `ColumnWarp`.
         scaling: How inputs are scaled: `"range"` to [0, 1], or `"standard"`.
         image_size: `(height, width)` at which to read image files, if fixed.
         learning_rate: Adam's.
@@ -68,6 +70,7 @@ class Recipe:
     tuning_rows: int = 0
     spread: float | None = None
     relative_noise: float = 0.0
+    warp: float = 0.0
 
     def __post_init__(self) -> None:
         arguments.one_of("scaling", self.scaling, ("range", "standard"))
@@ -80,6 +83,7 @@ class Recipe:
                 arguments.one_of(name, getattr(self, name), kinds)
         for name in "epochs", "batch_size", "min_epoch_steps":
             arguments.positive_integer(name, getattr(self, name))
+        arguments.non_negative("warp", self.warp)
         if not 0 <= self.relabel <= 1:
             raise ValueError(
                 f"`relabel` is a share, from 0 to 1. Received: relabel={self.relabel}"
@@ -88,7 +92,7 @@ class Recipe:
     @property
     def guesses(self) -> bool:
         """Whether the network learns from guessed labels at any time."""
-        return bool(self.guess or self.relabel)
+        return bool(self.guess or self.relabel or self.warp)
 
     @property
     def uses_unlabeled(self) -> bool:
@@ -106,7 +110,9 @@ class Recipe:
 
     def labels_only(self) -> Recipe:
         """Returns the same network and schedule without any unsupervised term."""
-        plain = self.replace(target=None, guess=None, relabel=0.0, tuning_rows=0)
+        plain = self.replace(
+            target=None, guess=None, relabel=0.0, tuning_rows=0, warp=0.0
+        )
         if self.method != "ladder":
             return plain.replace(method="supervised", options={})
         noise = {k: v for k, v in self.options.items() if k == "noise_std"}
@@ -174,6 +180,16 @@ _FULL = [1000, 10, *[0.1] * 5]
 _WARM_START = Recipe(
     guess="graph", guess_share=0.8, guess_epochs=1, learning_rate=0.008
 )
+_BEST = _WARM_START.replace(
+    description="An accurate ladder for MNIST, in a fifth of the paper's steps",
+    options={"denoising_weights": [4000, 0, 0, 0, 0]},
+    network_options={"widths": (1000, 500, 250)},
+    relabel=0.1,
+    weight_decay=0.05,
+    decay=1.0,
+    epochs=60,
+    batch_size=200,
+)
 
 # The ladder's MLP, noise and normalisation, for the methods that take a backbone.
 _FEW_LABELS = Recipe(network_options={"batch_norm": True, "noise_std": 0.3}, epochs=3)
@@ -194,17 +210,10 @@ _DENOISER = Recipe(
 )
 
 RECIPES: dict[str, Recipe] = {
-    "ladder-best": _WARM_START.replace(
-        description=(
-            "Our most accurate ladder for MNIST, in a fifth of the paper's steps"
-        ),
-        options={"denoising_weights": [4000, 0, 0, 0, 0]},
-        network_options={"widths": (1000, 500, 250)},
-        relabel=0.1,
-        weight_decay=0.05,
-        decay=1.0,
-        epochs=60,
-        batch_size=200,
+    "ladder-best": _BEST,
+    "ladder-warp": _BEST.replace(
+        description="`ladder-best`, then consistency under warps of correlated columns",
+        warp=2 / 3,
     ),
     "ladder-quick": _WARM_START.replace(
         description=(

@@ -21,6 +21,7 @@ from dnnuo_tf.training.methods import UNSUPERVISED
 from dnnuo_tf.training.recipes import Recipe
 from dnnuo_tf.training.scaling import scale
 from dnnuo_tf.training.summary import Summary
+from dnnuo_tf.training.warping import check_warpable, train_under_warps
 
 
 def train_classifier(
@@ -78,6 +79,7 @@ def train_classifier(
     if recipe.method in UNSUPERVISED:
         raise ValueError(f"The method {recipe.method!r} does not give a classifier.")
     check_tunable(inputs, recipe)
+    check_warpable(inputs.shape, recipe)
     scaler, scaled = scale(inputs, recipe, y)
 
     guesses, familiarity = guess_rows(scaled, y, n_classes, weights)
@@ -90,10 +92,10 @@ def train_classifier(
     lessons = Lessons(y, n_classes, weights).with_guesses(recipe, scaled, guesses)
 
     options = {"seed": seed, "verbose": verbose}
-    network = fit_recipe(
-        recipe, scaled, lessons, targets=targets, callbacks=callbacks(), **options
-    )
-    head = network.inference_model()
+    watched = {"callbacks": callbacks(), **options}
+    network = fit_recipe(recipe, scaled, lessons, targets=targets, **watched)
+    warped = train_under_warps(network, recipe, scaled, lessons, **watched)
+    head = warped.inference_model()
     calibration, findings = answers.calibrate(
         head,
         scaled,
@@ -141,7 +143,8 @@ def train(
             takes.
 
     Returns:
-        The trained model. Its `history` holds each loss term.
+        The trained model, whose `history` holds each loss term. After a recipe's
+        `warp` stage, it is a `Consistency` around the first stage's inference model.
     """
     x, y = rows.as_rows(x, "x"), rows.to_numpy(y)
     y = np.where(
@@ -149,5 +152,7 @@ def train(
     ).astype(int)
     rows.check_lengths(x=x, y=y)
     recipe = resolve_recipe(recipe, x.shape, y)
+    check_warpable(x.shape, recipe)
     lessons = Lessons(y, max(int(y.max()) + 1, 2)).with_guesses(recipe, x)
-    return fit_recipe(recipe, x, lessons, seed=seed, **options)
+    network = fit_recipe(recipe, x, lessons, seed=seed, **options)
+    return train_under_warps(network, recipe, x, lessons, seed=seed, **options)

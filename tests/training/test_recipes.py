@@ -36,7 +36,7 @@ def test_every_recipe_builds_and_moves_every_weight(name, rng):
     model.build(x.shape)
     before = [w.numpy().copy() for w in model.trainable_weights]
     # A `gaussian` combinator passes no gradient up until it has moved itself.
-    epochs = 4 if "bottom" in name or name == "ladder-best" else 1
+    epochs = 4 if "bottom" in name or name in ("ladder-best", "ladder-warp") else 1
     fit(model, x, np.r_[np.arange(12) % 3, [-1] * 12], batch_size=6, epochs=epochs)
     after = model.trainable_weights
     assert not [
