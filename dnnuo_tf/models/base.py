@@ -133,6 +133,7 @@ class SemiSupervisedModel(keras.Model):
             not_decayed: Names of weights that the optimiser's weight decay spares.
                 Unlike the optimiser's own list, this one is saved with the model.
         """
+        devices.allow_compiling(self)
         super().compile(*args, **kwargs)
         self._not_decayed, self._calls = tuple(not_decayed), devices.LongCalls()
         if not_decayed:

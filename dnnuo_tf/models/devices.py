@@ -17,6 +17,14 @@ _BATCH_HOOKS = [
     for kind in ("", "train_", "test_")
     for edge in ("begin", "end")
 ]
+_GEOMETRIC = (
+    keras.layers.RandomCrop,
+    keras.layers.RandomPerspective,
+    keras.layers.RandomRotation,
+    keras.layers.RandomShear,
+    keras.layers.RandomTranslation,
+    keras.layers.RandomZoom,
+)
 
 
 def count_replicas(model: keras.Model) -> int:
@@ -30,6 +38,23 @@ def scope(model: keras.Model) -> contextlib.AbstractContextManager:
     if keras.config.backend() == "tensorflow":
         return model.distribute_strategy.scope()
     return contextlib.nullcontext()
+
+
+def allow_compiling(layer: Any) -> None:
+    """Lets JAX compile a model that holds Keras's geometric augmentations.
+
+    They refuse XLA on every backend, and JAX would then run the whole step eagerly.
+    """
+    if keras.config.backend() != "jax":
+        return
+    if type(layer) in _GEOMETRIC:
+        layer.supports_jit = True
+    elif isinstance(layer, keras.Model):
+        for part in layer.layers:
+            allow_compiling(part)
+    elif isinstance(layer, keras.layers.RandAugment):
+        for part in vars(layer).values():
+            allow_compiling(part)
 
 
 @contextlib.contextmanager

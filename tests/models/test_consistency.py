@@ -69,3 +69,18 @@ def test_each_pass_aside_has_its_own_noise_and_leaves_the_state():
     )
     own = array(model(x, training=True))
     assert not any(np.allclose(*pair) for pair in ((first, second), (first, own)))
+
+
+@pytest.mark.skipif(keras.config.backend() != "jax", reason="only JAX needs this")
+def test_geometric_augmentations_leave_the_step_compiled(rng):
+    def compiled(*strong):
+        network = keras.Sequential([layers.Flatten(), layers.Dense(2, "softmax")])
+        model = dn.Consistency(network, strong=keras.Sequential(list(strong)))
+        model.compile("adam", "sparse_categorical_crossentropy")
+        return model
+
+    model = compiled(layers.RandomTranslation(0.1, 0.1), layers.RandomRotation(0.1))
+    logs = model.fit(rng.random((8, 6, 6, 3)), np.r_[0, 1, [-1] * 6], verbose=0).history
+    assert model.jit_compile and np.isfinite(logs["loss"]).all()
+    assert compiled(layers.RandAugment()).jit_compile
+    assert not compiled(layers.Hashing(2)).jit_compile
