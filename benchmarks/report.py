@@ -36,7 +36,8 @@ def _runs() -> pd.DataFrame:
 
 
 def ladder() -> str:
-    runs = _runs().query("epochs > 3").astype({"epochs": int}).sort_values("seed")
+    runs = _runs().query("epochs > 3 and recipe != 'ladder-warp'")
+    runs = runs.astype({"epochs": int}).sort_values("seed")
     groups = runs.groupby(["data", "labels", "epochs", "recipe"])
     lines = [
         [
@@ -52,6 +53,30 @@ def ladder() -> str:
     ]
     header = ["Recipe", "Data", "Labels", "Epochs", "Seeds", "Test error, %", "Median"]
     return markdown(header, lines)
+
+
+def warp() -> str:
+    runs = _runs().query("recipe == 'ladder-warp'").sort_values("seed")
+    lines = [
+        [
+            data,
+            labels,
+            ", ".join(f"{dict(r.curve)[r.epochs]:.2f}" for r in group.itertuples()),
+            ", ".join(f"{error:.2f}" for error in group.error),
+            f"**{group.error.median():.2f}**",
+        ]
+        for (data, labels), group in runs.groupby(["data", "labels"])
+    ]
+    header = ["Data", "Labels", "Test error before the warps, %", "After", "Median"]
+    return markdown(header, lines)
+
+
+def device() -> str:
+    lines = [
+        [f"`{r['recipe']}`", r["device"], r["steps_a_second"], f"{r['gap_to_cpu']:.0e}"]
+        for r in records.read("device")
+    ]
+    return markdown(["Recipe", "Device", "Steps a second", "Gap to the CPU"], lines)
 
 
 def ladder_ablation() -> str:
@@ -424,14 +449,14 @@ def draw_curves() -> None:
     ax = figure.subplots()
     runs = _runs().query("epochs > 10 and labels == 100 and data == 'mnist'")
     groups = runs.groupby(["recipe", "epochs"])
-    for color, ((recipe, epochs), seeds) in enumerate(groups):
+    for color, ((recipe, _), seeds) in enumerate(groups):
         for curve in seeds.curve:
             (line,) = ax.loglog(*np.transpose(curve), f"C{color}", linewidth=1)
-        line.set_label(f"{recipe}, {epochs:.0f} epochs, {len(seeds)} seeds")
+        line.set_label(f"{recipe}, {curve[-1][0]} epochs, {len(seeds)} seeds")
     ax.set(xlabel="epoch", ylabel="test error, %")
     for axis, ticks in (
         (ax.xaxis, [1, 2, 5, 10, 25, 50, 150]),
-        (ax.yaxis, [0.8, 1, 1.5, 2, 3, 5, 10]),
+        (ax.yaxis, [0.7, 1, 1.5, 2, 3, 5, 10]),
     ):
         axis.set_ticks(ticks, map(str, ticks))
     ax.minorticks_off()
