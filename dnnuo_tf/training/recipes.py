@@ -30,7 +30,8 @@ class Recipe:
         relabel: The last share of training in which the model learns from its own
             predictions, corrected before each epoch by those of similar rows.
         warp: If above 0, a second stage follows, this many times as long, in which the
-            network must keep its confident answers under a `ColumnWarp`.
+            network must keep its confident answers under a `ColumnWarp`. An uneven pool
+            gets none, since there the guesses hold to the end.
         scaling: How inputs are scaled: `"range"` to [0, 1], or `"standard"`.
         image_size: `(height, width)` at which to read image files, if fixed.
         learning_rate: Adam's.
