@@ -9,12 +9,13 @@ from typing import Any
 import keras
 import numpy as np
 
-from dnnuo_tf.layers import Corruption
+from dnnuo_tf.layers import ColumnWarp, Corruption
 from dnnuo_tf.layers.objective import Objective
 from dnnuo_tf.numerics.batches import predict_rows
 
 # Identities at inference, whose seed state would otherwise be exported.
 _TRAINING_ONLY = (
+    ColumnWarp,
     Corruption,
     keras.layers.Dropout,
     keras.layers.GaussianNoise,

@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from dnnuo_tf.layers import ColumnWarp
+from dnnuo_tf.serving import strip_auxiliary
 from tests.helpers import array
 
 BANDS = np.arange(40)
@@ -76,6 +77,14 @@ def test_it_reloads_with_its_map(tmp_path):
     model.save(tmp_path / "m.keras")
     twin = keras.saving.load_model(tmp_path / "m.keras")
     np.testing.assert_array_equal(*(array(m(x, training=True)) for m in (model, twin)))
+
+
+def test_a_model_for_serving_holds_neither_the_map_nor_its_seed():
+    x, dense = peaks(), keras.layers.Dense(2)
+    model = keras.Sequential([keras.Input((40,)), adapted(x), dense])
+    stripped = strip_auxiliary(model)
+    assert [v.path for v in stripped.variables] == [v.path for v in dense.variables]
+    np.testing.assert_array_equal(array(stripped(x)), array(model(x)))
 
 
 def test_bad_use_is_named():
